@@ -1,0 +1,28 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../core/errors.ts';
+import { VERSION } from '../core/package.ts';
+import { EXIT, exitStatusOf } from './exit-status.ts';
+import { note } from './terminal.ts';
+
+// Each command's file declares its flags, and imports what is heavy inside its action: `--help` loads none of it.
+const COMMANDS: ((program: Command) => void)[] = [];
+
+const program = new Command('colloquy')
+  .description('Builds chat datasets on Temporal.')
+  .version(VERSION)
+  .showHelpAfterError('Add --help for usage.')
+  .exitOverride();
+for (const register of COMMANDS) register(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
+  } else {
+    note(`colloquy: ${messageOf(error)}`);
+    if (process.env.COLLOQUY_DEBUG) console.error(error);
+    process.exitCode = exitStatusOf(error);
+  }
+}

@@ -1,0 +1,101 @@
+import type { Spend } from '../job/cost.ts';
+
+/** A generated message, and where it came from. */
+export interface Turn {
+  role: 'user' | 'assistant';
+  content: string;
+  /** Whether the persona ended the conversation with this message. */
+  done: boolean;
+  /** The endpoint's name, with the replica's number if it has several. Never its URL. */
+  endpoint: string;
+  /** The model that the server said it served. */
+  model: string;
+  /** Whether the built-in simulator wrote it. */
+  simulated: boolean;
+  /** When the reply arrived, in Unix milliseconds, and how long the call took. */
+  at: number;
+  ms: number;
+  attempts: number;
+  /** Tokens of the call that was kept. `reasoning` is part of `output`. */
+  input: number;
+  cachedInput: number;
+  output: number;
+  reasoning: number;
+}
+
+export type EndReason = 'resolved' | 'max_turns';
+
+export interface Failure {
+  /** A short, stable name to count by, such as `context_overflow`. */
+  kind: string;
+  cause: string;
+}
+
+/** One line of the ledger: what one execution of a conversation came to. */
+export interface LedgerRecord {
+  format: number;
+  /** The run that started it, and its place in that run's queue. */
+  run: number;
+  slot: number;
+  /** `open` is a conversation that was interrupted, or voided by `--redo`: the next run goes on from its turns. */
+  status: 'done' | 'failed' | 'open';
+  /** This execution's calls only; turns taken over from an earlier record were counted there. */
+  spend: Spend[];
+  /** How many conversations each worker that served it could keep busy. The run's window follows their sum. */
+  demand: { worker: string; conversations: number }[];
+  promptId: string;
+  /** Unique to this line. */
+  id: string;
+  /** Rises with each `--redo`. Only the highest edition of a prompt counts. */
+  edition: number;
+  /** Temporal's run id. An execution that is saved twice is counted once. */
+  execution: string;
+  savedAt: number;
+  endReason: EndReason | null;
+  failure: Failure | null;
+  prompt: string;
+  personaId: string;
+  /** The persona source's `persona` column, and the compact profile that the model saw. */
+  persona: string;
+  profile: string;
+  /** The job's system prompts, with their columns filled in. */
+  assistantSystem: string | null;
+  personaSystem: string | null;
+  /** Every message after the prompt, so the first is the assistant's. */
+  turns: Turn[];
+  /** The length of `turns`, so that choosing between records need not read them. */
+  turnCount: number;
+}
+
+const SPEND = 'STRUCT(model VARCHAR, calls DOUBLE, input DOUBLE, "cachedInput" DOUBLE, output DOUBLE)';
+const TURN = `STRUCT(role VARCHAR, content VARCHAR, done BOOLEAN, endpoint VARCHAR, model VARCHAR, simulated BOOLEAN,
+  "at" DOUBLE, ms DOUBLE, attempts INTEGER, input DOUBLE, "cachedInput" DOUBLE, output DOUBLE, reasoning DOUBLE)`;
+
+/** The record's fields as DuckDB columns. Large numbers are DOUBLE so that they reach JavaScript as numbers. */
+export const RECORD_COLUMNS: Record<keyof LedgerRecord, string> = {
+  format: 'INTEGER',
+  run: 'INTEGER',
+  slot: 'INTEGER',
+  status: 'VARCHAR',
+  spend: `${SPEND}[]`,
+  demand: 'STRUCT(worker VARCHAR, conversations INTEGER)[]',
+  promptId: 'VARCHAR',
+  id: 'VARCHAR',
+  edition: 'INTEGER',
+  execution: 'VARCHAR',
+  savedAt: 'DOUBLE',
+  endReason: 'VARCHAR',
+  failure: 'STRUCT(kind VARCHAR, cause VARCHAR)',
+  prompt: 'VARCHAR',
+  personaId: 'VARCHAR',
+  persona: 'VARCHAR',
+  profile: 'VARCHAR',
+  assistantSystem: 'VARCHAR',
+  personaSystem: 'VARCHAR',
+  turns: `${TURN}[]`,
+  turnCount: 'INTEGER',
+};
+
+export function conversationWorkflowId(folderId: string, promptId: string): string {
+  return `${folderId}/${promptId}`;
+}

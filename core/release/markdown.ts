@@ -1,0 +1,23 @@
+import { stringify } from 'yaml';
+
+/** Text from a user or a model, made safe for one line or one table cell of a card. */
+export function plain(value: string): string {
+  return value.replace(/[\s\p{Cc}]+/gu, ' ').replace(/[\\`*_[\]<>|&#~$!]/g, '\\$&');
+}
+
+/** Cells are Markdown: pass outside text through `plain` first. */
+export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+export function frontMatter(fields: Record<string, unknown>): string {
+  // The Hub reads YAML 1.1, where an unquoted `no` (Norwegian) is false.
+  return `---\n${stringify(fields, { version: '1.1', lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true, defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN' })}---\n`;
+}
+
+/** The Hub's `size_categories` value for a number of rows. */
+export function sizeCategory(rows: number): string {
+  const bounds = ['1K', '10K', '100K', '1M', '10M', '100M', '1B'];
+  const step = Math.min(String(rows).length - 3, bounds.length - 1);
+  return step <= 0 ? 'n<1K' : `${bounds[step - 1]}<n<${bounds[step]}`;
+}
