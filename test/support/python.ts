@@ -1,0 +1,17 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { packagePath } from '../../core/package.ts';
+
+/** A Python with `datasets`, pyarrow and pandas. `npm test` installs it before any test runs. */
+export function python() {
+  const path = packagePath('.cache', 'python', 'bin', 'python');
+  if (!existsSync(path)) throw new Error('Run "node scripts/install-test-tools.js" first; "npm test" does.');
+  return path;
+}
+
+/** Runs a Python program, offline, and parses the JSON that it prints. */
+export function runPython(program, args = [], env = {}) {
+  const offline = { HF_HUB_OFFLINE: '1', HF_DATASETS_OFFLINE: '1', HF_HUB_DISABLE_TELEMETRY: '1' };
+  const options = { env: { ...process.env, ...offline, ...env }, stdio: 'pipe', maxBuffer: 1 << 28 };
+  return JSON.parse(execFileSync(python(), ['-c', program, ...args], options).toString());
+}
