@@ -1,0 +1,64 @@
+import type { IncomingHttpHeaders } from 'node:http';
+
+export type Role = 'assistant' | 'persona';
+
+export interface ChatBody {
+  model: string;
+  messages: { role: string; content: string }[];
+  [field: string]: unknown;
+}
+
+/** A string body is sent as it is; any other as JSON. */
+export interface Answer {
+  status?: number;
+  headers?: Record<string, string>;
+  body: unknown;
+}
+
+export interface InterceptedRequest {
+  body: ChatBody;
+  headers: IncomingHttpHeaders;
+  role: Role;
+  probe: boolean;
+}
+
+export interface SimulatorOptions {
+  port: number;
+  /** How many calls are worked on at once. */
+  slots: number;
+  /** Past `slots`: wait in line, or get a 429 with no `Retry-After`. */
+  overload: 'queue' | 'reject';
+  /** The median of a log-normal latency; 0 is instant. */
+  latencyMs: number;
+  sigma: number;
+  /** The share of calls that get a 500 at once. */
+  errorRate: number;
+  /** Past it, a 429. At most ten seconds' worth can be saved up for a burst. */
+  tokensPerMinute: number;
+  /** The mean length of the assistant's replies. */
+  replyBytes: number;
+  /** Each opening gets an odd length in this range. With a length above 20 the persona never ends. */
+  minMessages: number;
+  maxMessages: number;
+  /** When set, any other key gets a 401. */
+  apiKey: string | undefined;
+  seed: number;
+  /** Sees every well-formed, authorised call, probes too, and may delay it or answer in the simulator's place. */
+  intercept: ((request: InterceptedRequest) => Answer | undefined | Promise<Answer | undefined>) | undefined;
+}
+
+export const DEFAULT_OPTIONS: SimulatorOptions = {
+  port: 0,
+  slots: Infinity,
+  overload: 'queue',
+  latencyMs: 0,
+  sigma: 0.5,
+  errorRate: 0,
+  tokensPerMinute: Infinity,
+  replyBytes: 3000,
+  minMessages: 3,
+  maxMessages: 9,
+  apiKey: undefined,
+  seed: 0,
+  intercept: undefined,
+};

@@ -1,0 +1,129 @@
+import { hash } from 'node:crypto';
+import seedrandom from 'seedrandom';
+import { z } from 'zod';
+import { SIMULATOR_FINGERPRINT } from './fingerprint.ts';
+import type { ChatBody, Role, SimulatorOptions } from './options.ts';
+import { personaMessage, prose } from './prose.ts';
+
+const BYTES_A_TOKEN = 4;
+const ENDLESS_ABOVE = 20;
+const LONGEST_PROBE = 200;
+
+const parts = z.array(z.object({ text: z.string() })).transform((all) => all.map(({ text }) => text).join(''));
+const chatBody = z.looseObject({
+  model: z.string(),
+  stream: z.literal(false).nullish(),
+  messages: z.array(z.object({ role: z.string(), content: z.union([z.string(), parts]) })).min(1),
+});
+
+const spoken = z.object({ message: z.string() });
+
+/** A request, read as one turn of a conversation. */
+export interface Turn {
+  body: ChatBody;
+  role: Role;
+  probe: boolean;
+  /** The same for every attempt at this turn. */
+  id: number;
+  /** Of the exact messages, and of those that this role's previous request should have held. */
+  inputHash: number;
+  earlierInputHash: number;
+  inputTokens: number;
+  earlierInputTokens: number;
+  opening: string;
+  /** The length of the conversation once a persona's reply is added. */
+  position: number;
+}
+
+export interface Reply {
+  content: string;
+  done: boolean;
+  outputTokens: number;
+  latencyMs: number;
+}
+
+const tokensIn = (text: string): number => Math.ceil(text.length / BYTES_A_TOKEN);
+/** 52 bits, which a double holds exactly. */
+const asNumber = (digest = ''): number => Number.parseInt(digest.slice(0, 13) || '0', 16);
+
+/** Throws for a request that a server with a strict chat template would refuse. */
+export function readTurn(json: string): Turn {
+  const body: ChatBody = chatBody.parse(JSON.parse(json));
+  const { messages } = body;
+  const start = messages[0]?.role === 'system' ? 1 : 0;
+  const dialogue = messages.slice(start);
+  if (dialogue.length % 2 === 0 || dialogue.some(({ role }, at) => role !== (at % 2 ? 'assistant' : 'user'))) {
+    throw new Error('Conversation roles must alternate user/assistant/user/assistant/...');
+  }
+  const first = dialogue[0]?.content ?? '';
+  const role = messages.slice(0, start + 1).some(({ content }) => content.includes('"done"')) ? 'persona' : 'assistant';
+
+  const digests: string[] = [];
+  const tokens: number[] = [];
+  for (const message of messages) {
+    digests.push(hash('sha1', `${digests.at(-1)}${message.role}${message.content}`));
+    tokens.push((tokens.at(-1) ?? 0) + tokensIn(message.content));
+  }
+  const personaUnderWay = role === 'persona' && dialogue.length > 1;
+  return {
+    body,
+    role,
+    probe: messages.length === 1 && first.length < LONGEST_PROBE && first.includes('Reply with OK'),
+    // A client may reword the reminder in a persona's last message when it asks again.
+    id: asNumber(digests.at(personaUnderWay ? -2 : -1)),
+    inputHash: asNumber(digests.at(-1)),
+    earlierInputHash: asNumber(digests.at(-3)),
+    inputTokens: tokens.at(-1) ?? 0,
+    earlierInputTokens: dialogue.length > (role === 'persona' ? 3 : 1) ? (tokens.at(-3) ?? 0) : 0,
+    opening: personaUnderWay ? spokenIn(dialogue[1]?.content ?? '') : first,
+    position: dialogue.length,
+  };
+}
+
+/** Languages space and escape JSON differently, and the same opening must give the same length in all. */
+function spokenIn(content: string): string {
+  try {
+    return spoken.parse(JSON.parse(content)).message;
+  } catch {
+    return content;
+  }
+}
+
+/** How many messages the conversation with this opening has when its persona ends it. */
+export function lengthOf(
+  opening: string,
+  options: Pick<SimulatorOptions, 'seed' | 'minMessages' | 'maxMessages'>,
+): number {
+  const shortest = Math.max(3, options.minMessages | 1);
+  const choices = Math.max(1, Math.floor((options.maxMessages - shortest) / 2) + 1);
+  const length = shortest + 2 * (asNumber(hash('sha1', `${options.seed} ${opening}`)) % choices);
+  return length > ENDLESS_ABOVE ? Infinity : length;
+}
+
+export function replyTo(turn: Turn, options: SimulatorOptions): Reply {
+  const random = seedrandom.alea(`${options.seed} ${turn.id}`);
+  const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+  const done = turn.role === 'persona' && turn.position >= lengthOf(turn.opening, options);
+  let content = 'OK';
+  if (turn.role === 'persona') content = JSON.stringify({ message: personaMessage(done, random), done });
+  else if (!turn.probe) content = prose(options.replyBytes * (0.75 + random() / 2), random);
+  const latencyMs = options.latencyMs * Math.exp(options.sigma * normal);
+  return { content, done, outputTokens: tokensIn(content), latencyMs };
+}
+
+export function completion(turn: Turn, reply: Reply, cachedTokens: number): object {
+  return {
+    id: `chatcmpl-${turn.id.toString(36)}`,
+    object: 'chat.completion',
+    created: Math.floor(Date.now() / 1000),
+    model: turn.body.model,
+    system_fingerprint: SIMULATOR_FINGERPRINT,
+    choices: [{ index: 0, message: { role: 'assistant', content: reply.content }, finish_reason: 'stop' }],
+    usage: {
+      prompt_tokens: turn.inputTokens,
+      completion_tokens: reply.outputTokens,
+      total_tokens: turn.inputTokens + reply.outputTokens,
+      prompt_tokens_details: { cached_tokens: cachedTokens },
+    },
+  };
+}
