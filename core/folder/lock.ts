@@ -19,10 +19,10 @@ export async function isLocked(path: string): Promise<boolean> {
 }
 
 /** Runs `work` while no other process, and no other call in this one, holds the lock. */
-export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+export async function withLock<T>(path: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   let handle;
   // Polled, because a blocking wait would hold one of the few threads that the holder's own I/O needs.
-  while (!(handle = await tryFileLock(path))) await sleep(25);
+  while (!(handle = await tryFileLock(path))) await sleep(25, undefined, { signal });
   try {
     return await work();
   } finally {
