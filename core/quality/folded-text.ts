@@ -1,0 +1,143 @@
+// What a character folds to. Any other value is the letter itself, and no letter is this small.
+const UNSEEN = 0;
+const BREAK = 1;
+const SILENT = 2;
+/** Several letters, half a surrogate pair, or a letter that is a word by itself. */
+const SPECIAL = 3;
+
+const LETTER = /[\p{L}\p{N}]/u;
+const ACCENT_OR_APOSTROPHE = /[\p{M}'’ʼ]/u;
+const UNSPACED_SCRIPT =
+  /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Yi}]/u;
+
+const unitFolds = new Uint16Array(0x10000);
+const pointFolds = new Map<number, number[]>();
+
+function foldPoint(point: number): number[] {
+  let folds = pointFolds.get(point);
+  if (folds) return folds;
+  // Down, up and down again brings ẞ, ß and SS together, and both forms of sigma.
+  const cased = String.fromCodePoint(point).normalize('NFKD').toLowerCase().toUpperCase();
+  folds = Array.from(cased).flatMap((character) => {
+    if (ACCENT_OR_APOSTROPHE.test(character)) return [SILENT];
+    if (!LETTER.test(character)) return [BREAK];
+    const letter = character.toLowerCase().codePointAt(0) as number;
+    return UNSPACED_SCRIPT.test(character) ? [BREAK, letter, BREAK] : [letter];
+  });
+  pointFolds.set(point, folds);
+  return folds;
+}
+
+function foldUnit(unit: number): number {
+  const [only = SPECIAL, ...more] = unit >= 0xd800 && unit <= 0xdfff ? [] : foldPoint(unit);
+  return (unitFolds[unit] = more.length > 0 || only > 0xffff ? SPECIAL : only);
+}
+
+const BASE = 0x01000193;
+
+/** What `FoldedText.hash` needs for a stretch of this many letters. */
+export function weightOf(length: number): number {
+  let weight = 1;
+  for (let rest = length, square = BASE; rest > 0; rest >>= 1, square = Math.imul(square, square)) {
+    if (rest & 1) weight = Math.imul(weight, square);
+  }
+  return weight;
+}
+
+const WORD_WEIGHTS = Int32Array.from({ length: 64 }, (_, length) => weightOf(length));
+
+/** Spreads a hash over all 32 bits. */
+export function scramble(hash: number): number {
+  const mixed = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  return Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
+}
+
+/**
+ * Text reduced to its letters and digits, without case, accents, spacing or punctuation, and where its words start.
+ * In a script written without spaces, each character counts as a word.
+ * It holds numbers, not strings, and is cleared and filled again: gigabytes pass through one instance.
+ */
+export class FoldedText {
+  letterCount = 0;
+  wordCount = 0;
+  /** `prefixes[i]` is the polynomial hash of the first `i` letters. */
+  prefixes = new Int32Array(1024);
+  /** Word `i` is the letters from `starts[i]` up to `starts[i + 1]`. */
+  starts = new Int32Array(1024);
+
+  clear(): this {
+    this.letterCount = this.wordCount = 0;
+    return this;
+  }
+
+  append(text: string): this {
+    this.reserve(text.length);
+    let { prefixes, starts, letterCount: letters, wordCount: words } = this;
+    let hash = prefixes[letters] as number;
+    let opensWord = 1;
+    for (let at = 0; at < text.length; at++) {
+      const unit = text.charCodeAt(at);
+      const fold = unitFolds[unit] as number;
+      if (fold > SPECIAL) {
+        starts[words] = letters;
+        words += opensWord;
+        opensWord = 0;
+        prefixes[++letters] = hash = (Math.imul(hash, BASE) + fold) | 0;
+      } else if (fold === BREAK) {
+        opensWord = 1;
+      } else if (fold === UNSEEN) {
+        foldUnit(unit);
+        at--;
+      } else if (fold === SPECIAL) {
+        const point = text.codePointAt(at) as number;
+        if (point > 0xffff) at++;
+        const folds = foldPoint(point);
+        this.letterCount = letters;
+        this.reserve(folds.length + text.length - at);
+        ({ prefixes, starts } = this);
+        for (const part of folds) {
+          if (part === BREAK) opensWord = 1;
+          if (part <= SPECIAL) continue;
+          starts[words] = letters;
+          words += opensWord;
+          opensWord = 0;
+          prefixes[++letters] = hash = (Math.imul(hash, BASE) + part) | 0;
+        }
+      }
+    }
+    starts[words] = this.letterCount = letters;
+    this.wordCount = words;
+    return this;
+  }
+
+  start(word: number): number {
+    return this.starts[word] as number;
+  }
+
+  letter(at: number): number {
+    return this.hash(at, 1, BASE);
+  }
+
+  hash(from: number, length: number, weight = weightOf(length)): number {
+    return ((this.prefixes[from + length] as number) - Math.imul(this.prefixes[from] as number, weight)) | 0;
+  }
+
+  /** The hash of `count` words, from word `first`. */
+  wordHash(first: number, count = 1): number {
+    const from = this.start(first);
+    const length = this.start(first + count) - from;
+    return scramble(this.hash(from, length, length < 64 ? WORD_WEIGHTS[length] : undefined));
+  }
+
+  private reserve(more: number): void {
+    const needed = this.letterCount + more + 1;
+    if (needed <= this.prefixes.length) return;
+    const grown = (old: Int32Array): Int32Array<ArrayBuffer> => {
+      const next = new Int32Array(2 * needed);
+      next.set(old);
+      return next;
+    };
+    this.prefixes = grown(this.prefixes);
+    this.starts = grown(this.starts);
+  }
+}
