@@ -75,8 +75,8 @@ print(json.dumps([path, [str(w) for w in hub.scan_cache_dir().warnings]]))`;
   });
 
   it('goes on from where a connection dropped', async () => {
-    hub.route((request, response) => {
-      if (downloads().length !== 1) return false;
+    hub.route((_, response, url) => {
+      if (url.origin === hub.url || downloads().length !== 1) return false;
       response.writeHead(200, { 'content-length': LARGE.length }).write(LARGE.subarray(0, 1000));
       return (cut = () => response.destroy());
     });
@@ -90,7 +90,10 @@ print(json.dumps([path, [str(w) for w in hub.scan_cache_dir().warnings]]))`;
   });
 
   it('discards bytes that fail their checksum', async () => {
-    hub.route((_, response) => downloads().length === 1 && response.end(Buffer.alloc(LARGE.length)));
+    hub.route(
+      (_, response, url) =>
+        url.origin !== hub.url && downloads().length === 1 && response.end(Buffer.alloc(LARGE.length)),
+    );
     assert.deepEqual(readFileSync((await fetch('/data/train-0.parquet')).files[0].localPath), LARGE);
   });
 
