@@ -100,7 +100,7 @@ export class ConversationMeter {
         refusal: assistantTurns.some(refuses),
         disowned: userTurns.some(disownsPrompt),
         names_persona: !!name && contents.some((turn) => usesName(turn, name)),
-        recites_profile: userText.wordCount > 0 && this.recital.of(`${persona ?? ''}\n${profile ?? ''}`).isIn(userText),
+        recites_profile: userText.wordCount > 0 && this.recital.of(profile ?? '').isIn(userText),
         thanks_loop: thanksLoop,
         open_question: speakers.endsWith('u') && asks(contents.at(-1) ?? ''),
       },

@@ -83,7 +83,8 @@ export class QuotationFinder {
   }
 
   private passageAt(text: FoldedText, at: number): boolean {
-    for (const [length, byHash] of (this.passages ??= this.listPassages())) {
+    this.passages ??= this.listPassages();
+    for (const [length, byHash] of this.passages) {
       if (at + length > text.letterCount) continue;
       for (const from of byHash.get(text.hash(at, length)) ?? []) {
         let same = 0;

@@ -66,7 +66,7 @@ export function ledgerRecord(conversation = {}, ordinal = 0) {
  * `conversations` (any iterable; see `ledgerRecord`). `{ reached: false }` is planned but not in the ledger.
  * `job` and `run` override keys of the job and of run.json; `segments` is how many ledger files share the lines.
  */
-export async function generatedFolder(conversations, { path = undefined, job = {}, run = {}, segments = 1 } = {}) {
+export async function generatedFolder(conversations, { path, job = {}, run = {}, segments = 1 } = {}) {
   const folder = new OutputFolder(path ?? join(scratch(), 'out'));
   await writeJson(folder.private('folder.json'), { ...(await folder.create('generate')), run: 1 });
   const plan = planPath(folder, 1);

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { appendFileSync } from 'node:fs';
 import { describe, it } from 'mocha';
-import { FLAG_NAMES } from '../../core/quality/flags.ts';
-import { qualityRows, screenConversations } from '../../core/quality/screen-conversations.ts';
-import { openConversations } from '../../core/run/conversation-tables.ts';
-import { Database } from '../../core/tables/database.ts';
-import { generatedFolder, ledgerRecord } from '../support/generated-folder.ts';
+import { FLAG_NAMES } from '../../../core/quality/flags.ts';
+import { qualityRows, screenConversations } from '../../../core/quality/screen-conversations.ts';
+import { openConversations } from '../../../core/run/conversation-tables.ts';
+import { Database } from '../../../core/tables/database.ts';
+import { generatedFolder, ledgerRecord } from '../../support/generated-folder.ts';
 
 const words = (count, tag) => Array.from({ length: count }, (_, n) => `${tag}${n}x`).join(' ');
 
-function screen(folder, { release = {}, before = async (_db) => {}, signal = undefined } = {}) {
+function screen(folder, { release = {}, before = async (_db) => {}, signal } = {}) {
   return Database.with({}, async (db) => {
     const { run } = await openConversations(db, folder);
     Object.assign(run.job.release, release);

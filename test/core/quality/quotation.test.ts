@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { describe, it } from 'mocha';
-import { FoldedText } from '../../core/quality/folded-text.ts';
-import { QuotationFinder, RELEASE_RULE } from '../../core/quality/quotation.ts';
+import { FoldedText } from '../../../core/quality/folded-text.ts';
+import { QuotationFinder, RELEASE_RULE } from '../../../core/quality/quotation.ts';
 
 const finder = new QuotationFinder(RELEASE_RULE);
 const quotes = (source, text, using = finder) => using.of(source).isIn(new FoldedText().append(text));
