@@ -11,7 +11,10 @@ import type { SourceFile } from './source-files.ts';
 export const MAX_ROW_LENGTH = 64e6;
 
 /** A file's bytes, unzipped. */
-export async function* readBytes(file: SourceFile, { onProgress, signal }: InputContext): AsyncGenerator<Buffer> {
+export async function* readBytes(
+  file: Omit<SourceFile, 'format'>,
+  { onProgress, signal }: Omit<InputContext, 'access'>,
+): AsyncGenerator<Buffer> {
   const raw = createReadStream(file.path, { highWaterMark: 1 << 18, signal });
   // A failure of either stream surfaces in the loop.
   const bytes = file.gzipped ? pipeline(raw, createGunzip({ chunkSize: 1 << 18 }), () => {}) : raw;

@@ -8,6 +8,10 @@ export interface DatabaseOptions {
   /** Where work that outgrows memory goes. Choose a folder under `private/` when there is one: it holds source text. */
   spillIn?: string;
   memoryLimit?: string;
+  /** One a core, by default. */
+  threads?: number;
+  /** Interrupts the statement that is running on `connection`. */
+  signal?: AbortSignal;
 }
 
 /** An in-memory DuckDB. Bulk data stays inside it; JavaScript sees small results, or one chunk at a time. */
@@ -23,6 +27,7 @@ export class Database {
       memory_limit: options.memoryLimit ?? '1GB',
       temp_directory: spill,
       autoinstall_known_extensions: 'false',
+      ...(options.threads && { threads: String(options.threads) }),
     });
     const db = new Database(instance, await instance.connect());
     try {
