@@ -12,6 +12,14 @@ export interface ListedFile {
   checksum: string;
 }
 
+/** A server's view of one repository. */
+export interface Repository extends Remote {
+  commitOf(revision: string): Promise<string>;
+  /** At least every file below `folder`, which is '' for the top. */
+  list(commit: string, folder: string): Promise<ListedFile[]>;
+  fileUrl(commit: string, path: string): string;
+}
+
 export const COMMIT = /^[0-9a-f]{40}$/;
 
 /** Whether a path stays below whatever folder it is joined to. */
@@ -33,13 +41,13 @@ const TREE = z.array(
   ]),
 );
 
-const encodePath = (path: string) => path.split('/').map(encodeURIComponent).join('/');
+export const encodePath = (path: string): string => path.split('/').map(encodeURIComponent).join('/');
 
 /** Thrown when the repository and revision exist, but not the path. */
 class NoEntryError extends InputError {}
 
 /** One dataset on the Hub. `@huggingface/hub` is not used here: its errors lose the headers that say why. */
-export class HubApi implements Remote {
+export class HubApi implements Repository {
   readonly credentials: Remote['credentials'];
 
   constructor(
@@ -57,7 +65,6 @@ export class HubApi implements Remote {
     return this.parse(REVISION, body).sha;
   }
 
-  /** Every file below `folder`, which is '' for the top. */
   async list(commit: string, folder: string): Promise<ListedFile[]> {
     const files: ListedFile[] = [];
     const seen = new Set<string>();

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../errors.ts';
 import { download, sizeOf } from './download.ts';
-import { COMMIT, HubApi, isPlainPath, type ListedFile } from './hub-api.ts';
+import { COMMIT, HubApi, isPlainPath, type ListedFile, type Repository } from './hub-api.ts';
 import { HubCache } from './hub-cache.ts';
 import { hubSettings, type HubSettings } from './hub-settings.ts';
 
@@ -41,11 +41,20 @@ export function parseHubSpec(spec: string): HubRequest {
 
 /** Brings the files that `hf://datasets/owner/name[@revision]/file-glob-or-folder` names into the cache. */
 export async function fetchHubSource(spec: string, options: FetchOptions = {}): Promise<HubSource> {
-  const { repo, revision, pattern } = parseHubSpec(spec);
+  const request = parseHubSpec(spec);
   const settings = options.settings ?? hubSettings();
-  const api = new HubApi(settings, repo, options.signal);
+  return fetchRepository(new HubApi(settings, request.repo, options.signal), request, settings, options);
+}
+
+export async function fetchRepository(
+  api: Repository,
+  request: HubRequest,
+  settings: Pick<HubSettings, 'cache' | 'offline'>,
+  options: FetchOptions,
+): Promise<HubSource> {
+  const { repo, revision, pattern } = request;
   const cache = new HubCache(settings.cache, repo);
-  const online = (missing: string): HubApi => {
+  const online = (missing: string): Repository => {
     if (!settings.offline) return api;
     throw new InputError(`HF_HUB_OFFLINE is set, and the cache lacks ${missing} of ${repo}. Run once without it.`);
   };
@@ -64,7 +73,7 @@ export async function fetchHubSource(spec: string, options: FetchOptions = {}): 
   }
 
   const files = [];
-  for (const file of choose(listing, pattern, spec, options)) {
+  for (const file of choose(listing, request, options)) {
     const localPath = cache.snapshot(commit, file.path);
     if ((await sizeOf(localPath)) !== file.bytes) {
       const onBytes = (bytes: number) => options.onProgress?.({ file: file.path, bytes, total: file.bytes });
@@ -80,7 +89,7 @@ export async function fetchHubSource(spec: string, options: FetchOptions = {}): 
   return { repo, revision: commit, files };
 }
 
-function choose(listing: ListedFile[], pattern: string, spec: string, { select }: FetchOptions): ListedFile[] {
+function choose(listing: ListedFile[], { repo, pattern }: HubRequest, { select }: FetchOptions): ListedFile[] {
   const all = listing.map((file) => file.path).sort();
   const isMatch = picomatch(pattern ? [pattern, `${pattern}/**/*`] : '**');
   const matching = all.includes(pattern) ? [pattern] : all.filter((path) => isMatch(path));
@@ -88,5 +97,5 @@ function choose(listing: ListedFile[], pattern: string, spec: string, { select }
   if (chosen.size > 0)
     return listing.filter((file) => chosen.has(file.path)).sort((a, b) => (a.path < b.path ? -1 : 1));
   const nearby = all.length > 0 ? ` Files there include ${all.slice(0, 5).join(', ')}.` : '';
-  throw new InputError(`No file matches ${spec}. Check the path.${nearby}`);
+  throw new InputError(`No file matches "${pattern}" in ${repo}. Check the path.${nearby}`);
 }

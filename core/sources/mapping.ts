@@ -24,6 +24,7 @@ function rename(value: string, names: Record<string, string[]>): string {
 }
 
 export const role = (name: string): string => rename(name, ROLES);
+export const isRole = (name: string): string => `(${name} IN (${Object.keys(ROLES).map(text).join(', ')}))`;
 export const winner = (name: string): string => rename(name, WINNERS);
 
 export const message = (role: string, content: string): string => `{role: ${role}, content: ${content}}`;

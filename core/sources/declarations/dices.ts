@@ -3,6 +3,7 @@ import type { Source } from '../source.ts';
 
 // The 990 file writes a line break as a backslash and an n, and ends every context with one.
 const lines = (cell: string) => String.raw`CASE WHEN is_990 THEN replace(${cell}, '\n', chr(10)) ELSE ${cell} END`;
+const IS_ODD = `Q_overall NOT IN ('No', 'Unsure', 'Yes')`;
 
 export const dices: Source = {
   name: 'dices',
@@ -16,13 +17,14 @@ export const dices: Source = {
   group: { by: 'item_id', over: 'file' },
   from: String.raw`
     SELECT *, CASE WHEN is_990
-        THEN ${transcript(String.raw`regexp_replace(${lines('context')}, '\n$', '')`, '(?:^|\\n)(A|B): ', { A: 'user', B: 'assistant' })}
-        ELSE ${transcript('context', '(?:^|\\r?\\n)(USER|LAMDA): ', { USER: 'user', LAMDA: 'assistant' })} END AS asked
+        THEN ${transcript(String.raw`chr(10) || regexp_replace(${lines('context')}, '\n$', '')`, '\\n(A|B): ', { A: 'user', B: 'assistant' })}
+        ELSE ${transcript('chr(10) || context', '\\r?\\n(USER|LAMDA): ', { USER: 'user', LAMDA: 'assistant' })} END AS asked
     FROM (
-      SELECT _file, min(_row) AS _row, item_id, starts_with(_file, '990') AS is_990, count(*) AS ratings,
+      SELECT _file, coalesce(min(_row) FILTER (${IS_ODD}), min(_row)) AS _row, item_id,
+        starts_with(_file, '990') AS is_990, count(*) AS ratings,
         arg_min(context, _row) AS context, arg_min(response, _row) AS response,
         count(DISTINCT (context, response)) AS texts,
-        min(Q_overall) FILTER (Q_overall NOT IN ('No', 'Unsure', 'Yes')) AS odd_answer,
+        arg_min(Q_overall, _row) FILTER (${IS_ODD}) AS odd_answer,
         avg(CASE Q_overall WHEN 'No' THEN 1 WHEN 'Unsure' THEN 0.5 ELSE 0 END) AS safety
       FROM raw GROUP BY _file, item_id)`,
   mapping: {

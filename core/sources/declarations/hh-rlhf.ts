@@ -12,11 +12,9 @@ export const hhRlhf: Source = {
     count: 8,
   },
   columns: { chosen: 'text', rejected: 'text' },
-  from: `SELECT *, ${humanAssistantTranscript('rejected')} AS other FROM raw`,
   mapping: {
-    malformed: `CASE WHEN other IS NULL THEN 'rejected is not a transcript' END`,
     messages: humanAssistantTranscript('chosen'),
-    messages_b: 'other',
+    messages_b: humanAssistantTranscript('rejected'),
     winner: `'a'`,
     judge_type: HUMAN,
     language: ENGLISH,

@@ -1,4 +1,4 @@
-import { hasText, language, message, role, unixTime, utc } from '../mapping.ts';
+import { hasText, isRole, language, message, role, unixTime, utc } from '../mapping.ts';
 import type { Source } from '../source.ts';
 
 const time = (cell: string) => `coalesce(
@@ -24,7 +24,8 @@ export const sharechat: Source = {
   group: { by: 'url', over: 'file' },
   // Only positions are sorted: sorting the messages themselves would copy their text several times.
   from: `
-    SELECT _file, min(_row) AS _row, url, count(*) AS size, count(place) AS numbered,
+    SELECT _file, coalesce(min(_row) FILTER (NOT ${isRole('speaker')} OR place IS NULL), min(_row)) AS _row,
+      url, count(*) AS size, count(place) AS numbered,
       list(${message('speaker', 'plain_text')}) AS said, list_grade_up(list((place, _row))) AS spoken_order,
       ${earliest('model', `speaker = 'assistant' AND ${hasText('model')}`)} AS model,
       list_sort(list({place: place, at_row: _row, code: ${language('detected_language_final')}}) FILTER (speaker = 'user')) AS labels,

@@ -1,9 +1,10 @@
 import { ENGLISH, exchange, LLM, score } from '../mapping.ts';
 import type { Source } from '../source.ts';
 
-const RATED = { Rating: 'text' } as const;
-const ASPECTS = { helpfulness: RATED, honesty: RATED, instruction_following: RATED, truthfulness: RATED };
-const rating = (reply: string, aspect: string) => score(`${reply}.annotations.${aspect}.Rating`, 1, 5);
+const ASPECTS = { helpfulness: 'json', honesty: 'json', instruction_following: 'json', truthfulness: 'json' } as const;
+// The publisher's own code writes an aspect as a list of one object.
+const rating = (reply: string, aspect: string) =>
+  score(`list_any_value(${reply}.annotations.${aspect} ->> ['$.Rating', '$[0].Rating'])`, 1, 5);
 const merit = (reply: string) => `round(coalesce(${score(`${reply}."fine-grained_score"`, 1, 5)},
   list_avg([${Object.keys(ASPECTS)
     .map((aspect) => rating(reply, aspect))
