@@ -2,11 +2,12 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
+import { enrichCommand } from './commands/enrich.ts';
 import { EXIT, exitStatusOf } from './exit-status.ts';
 import { note } from './terminal.ts';
 
 // Each command's file declares its flags, and imports what is heavy inside its action: `--help` loads none of it.
-const COMMANDS: ((program: Command) => void)[] = [];
+const COMMANDS: ((program: Command) => void)[] = [enrichCommand];
 
 const program = new Command('colloquy')
   .description('Builds chat datasets on Temporal.')

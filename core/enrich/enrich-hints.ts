@@ -16,16 +16,23 @@ export interface SourceHint {
 /** What `colloquy enrich` and `enrich.py` need to find a release's sources and read them as the job did. */
 export interface EnrichHints {
   format: number;
+  /** False if the rows already hold their prompts. */
+  redacted: boolean;
   prompts: SourceHint & { column?: string; idColumn?: string; repeat: number };
   personas: SourceHint;
 }
 
-export function enrichHints(job: Pick<Job, 'prompts' | 'personas'>, sources: SourceRecord[]): EnrichHints {
+export function enrichHints(job: Pick<Job, 'prompts' | 'personas' | 'release'>, sources: SourceRecord[]): EnrichHints {
   const hint = (name: 'prompts' | 'personas'): SourceHint => {
     const record = sources.find((source) => source.name === name);
     if (!record?.repo) return { sha256: record?.files.flatMap((file) => file.sha256 ?? []) };
     return { source: `hf://datasets/${record.repo}@${record.revision}/${parseHubSpec(job[name].source).pattern}` };
   };
   const { column, idColumn, repeat } = job.prompts;
-  return { format: FORMAT, prompts: { ...hint('prompts'), column, idColumn, repeat }, personas: hint('personas') };
+  return {
+    format: FORMAT,
+    redacted: job.release.redact,
+    prompts: { ...hint('prompts'), column, idColumn, repeat },
+    personas: hint('personas'),
+  };
 }

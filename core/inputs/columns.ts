@@ -8,6 +8,9 @@ export interface Field {
   opening?: boolean;
 }
 
+/** The first is the one that every row is about. */
+export type Fields<T extends Field = Field> = readonly [T, ...T[]];
+
 /** The column that holds whole conversations, which a CSV file can only give as JSON text. */
 export const MESSAGES = 'messages';
 
@@ -21,14 +24,14 @@ export function findColumn(header: readonly string[], field: Field): number {
   const keys = header.map(columnKey);
   for (const name of field.names) {
     const matches = header.filter((_, index) => keys[index] === columnKey(name));
-    const chosen = matches.length > 1 ? matches.filter((match) => match === name) : matches;
-    if (chosen.length === 1) return header.indexOf(chosen[0]!);
-    if (matches.length > 1) throw new InputError(`the columns ${listColumns(matches)} have one name. Rename one`);
+    if (matches.length === 1) return keys.indexOf(columnKey(name));
+    if (matches.filter((match) => match === name).length === 1) return header.indexOf(name);
+    if (matches.length > 1) throw new InputError(`the columns ${excerpts(matches)} have one name. Rename one`);
   }
   return -1;
 }
 
-export function listColumns(names: Iterable<string>): string {
+export function excerpts(names: Iterable<string>): string {
   const shown = [...names].slice(0, 40).map((name) => excerpt(name));
   return shown.length > 0 ? shown.join(', ') : '(none)';
 }

@@ -10,6 +10,7 @@ export const MAX_ID_BYTES = 200;
 export const MAX_ROW_BYTES = 500_000;
 
 const SPACE = String.raw`[\s\p{Z}\x{0b}\x{200b}\x{feff}]`;
+const PADDING = [' ', '\t', '\n', '\r', '\u00a0'];
 
 export function isBlank(cell: string): string {
   return `regexp_full_match(coalesce(${cell}, ''), '${SPACE}*')`;
@@ -17,7 +18,9 @@ export function isBlank(cell: string): string {
 
 /** A cell without the space around it; null if nothing is left. */
 export function trimmed(cell: string): string {
-  return `nullif(trim(${cell}, ' ' || chr(9) || chr(10) || chr(13) || chr(160)), '')`;
+  // A `trim` of several characters is slow, and few cells need it.
+  const isPadded = PADDING.map((space) => `prefix(${cell}, '${space}') OR suffix(${cell}, '${space}')`).join(' OR ');
+  return `nullif(CASE WHEN ${isPadded} THEN trim(${cell}, '${PADDING.join('')}') ELSE ${cell} END, '')`;
 }
 
 export interface KeyedRows {
@@ -50,13 +53,13 @@ export async function keyRows(db: Database, rows: SourceRows, noun: string, sent
     );
   }
 
-  // Rows are grouped by 128-bit digests, so that no text is held twice.
-  const digests = `SELECT rowid AS position, md5_number(${rows.has('id') ? id : 'body'}) AS key FROM ${ROWS}`;
+  // Texts are grouped by 128-bit digests, so that none is held twice.
+  const key = rows.has('id') ? id : 'md5_number(body)';
   await db.run(`
     CREATE OR REPLACE TABLE source_repeats AS
-      SELECT position, original FROM (
-        SELECT position, min(position) OVER (PARTITION BY key) AS original FROM (${digests})
-      ) WHERE position > original`);
+      SELECT rowid AS position, original FROM ${ROWS} JOIN (
+        SELECT ${key} AS key, min(rowid) AS original FROM ${ROWS} GROUP BY key HAVING count(*) > 1
+      ) ON key = ${key} WHERE rowid > original`);
   if (rows.has('id')) await refuseConflict(db, rows, noun, id);
   const repeated = await remove('rowid IN (SELECT position FROM source_repeats)');
   await db.run('DROP TABLE source_repeats');

@@ -2,12 +2,12 @@ import { InputError } from '../errors.ts';
 import type { Job } from '../job/schema.ts';
 import type { SourceRecord } from '../release/manifest.ts';
 import type { Database } from '../tables/database.ts';
-import { excerpt } from './columns.ts';
+import { excerpt, type Fields } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { isBlank, keyRows, numberRows, refuseRow, trimmed } from './keyed-rows.ts';
 import { readSourceRows, ROWS, type WantedField } from './source-rows.ts';
 
-const FIELDS: WantedField[] = [
+const FIELDS: Fields<WantedField> = [
   { as: 'body', names: ['persona'], ifMissing: 'Give that name to the column that describes each person.' },
   { as: 'id', names: ['uuid'] },
   { as: 'age', names: ['age'] },
@@ -16,6 +16,8 @@ const FIELDS: WantedField[] = [
   { as: 'education', names: ['education_level', 'education'] },
   { as: 'city', names: ['city'] },
   { as: 'state', names: ['state'] },
+];
+const LISTS: WantedField[] = [
   { as: 'hobbies', names: ['hobbies_and_interests_list', 'hobbies', 'interests', 'hobbies_and_interests'] },
   { as: 'skills', names: ['skills_and_expertise_list', 'skills', 'skills_and_expertise'] },
 ];
@@ -34,14 +36,16 @@ export interface LoadedPersonas {
 
 /**
  * Makes table `personas(ordinal, personaId, persona, age, sex, occupation, education, city, state, hobbies, skills)`
- * of those not known to be under `minAge`, in input order.
+ * of those not known to be under `minAge`, in input order. Without lists, `hobbies` and `skills` are not read.
  */
 export async function loadPersonas(
   db: Database,
   options: Job['personas'],
   context: InputContext,
+  { withLists = true } = {},
 ): Promise<LoadedPersonas> {
-  const rows = await readSourceRows(db, 'personas', options.source, FIELDS, context);
+  const lists = LISTS.map((field) => (withLists ? field : { ...field, names: [] }));
+  const rows = await readSourceRows(db, 'personas', options.source, [...FIELDS, ...lists], context);
   const details = ['sex', 'occupation', 'education', 'city', 'state'];
   const { id } = await keyRows(db, rows, 'persona', ['body', ...details]);
   await refuseRow(db, `NOT ${isBlank('age')} AND ${AGE} IS NULL`, 'age', (place, value) => {

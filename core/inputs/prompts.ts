@@ -3,7 +3,7 @@ import { counted } from '../format.ts';
 import type { Job } from '../job/schema.ts';
 import type { SourceRecord } from '../release/manifest.ts';
 import type { Database } from '../tables/database.ts';
-import { MESSAGES } from './columns.ts';
+import { MESSAGES, type Fields } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { keyRows, numberRows } from './keyed-rows.ts';
 import { readSourceRows, type WantedField } from './source-rows.ts';
@@ -31,7 +31,7 @@ export async function loadPrompts(
     names: [name],
     ifMissing: `A system prompt uses {{${name}}}: correct it, or add the column.`,
   }));
-  const fields: WantedField[] = [
+  const fields: Fields<WantedField> = [
     {
       as: 'body',
       names: options.column ? [options.column] : ['prompt', MESSAGES],

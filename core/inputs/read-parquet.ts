@@ -25,7 +25,7 @@ export async function insertParquet(
   if (chosen[0]) {
     const values = chosen.map((column, index) => {
       if (!column) return 'NULL';
-      return fields[index]!.opening ? openingOf(column) : textOf(column);
+      return fields[index]?.opening ? openingOf(column) : textOf(column);
     });
     await db.run(
       `INSERT INTO ${table} SELECT ${file}, file_row_number + 1, ${values.join(', ')} FROM ${readParquet(path)}`,

@@ -22,7 +22,7 @@ interface Header {
 /** CSV or TSV. */
 export async function readTable(open: () => AsyncIterable<string>, sink: RowSink): Promise<void> {
   const candidates = await topRows(open());
-  const header = findHeader(candidates, sink.fields[0]!);
+  const header = findHeader(candidates, sink.fields[0]);
   if (header) return readRows(open(), header, sink);
   // Nothing to read, but the error will list the columns of the likeliest header.
   sink.setHeader(candidates.toSorted((a, b) => width(b) - width(a))[0]?.cells ?? []);
@@ -33,7 +33,7 @@ export async function readPlainText(open: () => AsyncIterable<string>, sink: Row
   const candidates = await topRows(open());
   const header = findHeader(
     candidates.filter(({ row, delimiter }) => delimiter === '\t' && row === candidates[0]?.row),
-    sink.fields[0]!,
+    sink.fields[0],
   );
   if (header) return readRows(open(), header, sink);
   return eachLine(open(), (line, number) => sink.addValue(line, number));

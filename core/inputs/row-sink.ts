@@ -1,6 +1,6 @@
 import type { DuckDBAppender } from '@duckdb/node-api';
 import { InputError } from '../errors.ts';
-import { columnKey, findColumn, MESSAGES, type Field } from './columns.ts';
+import { columnKey, findColumn, MESSAGES, type Fields } from './columns.ts';
 
 /** What reading a file showed about its columns. */
 export interface FileColumns {
@@ -18,7 +18,7 @@ export class RowSink implements FileColumns {
   private holdsJson: boolean[] = [];
 
   constructor(
-    readonly fields: readonly Field[],
+    readonly fields: Fields,
     private readonly appender: DuckDBAppender,
     private readonly file: number,
   ) {
@@ -42,7 +42,7 @@ export class RowSink implements FileColumns {
     const values = this.places.map((place, index) => {
       try {
         const cell = cells[place];
-        if (!this.fields[index]!.opening) return textOf(cell);
+        if (!this.fields[index]?.opening) return textOf(cell);
         return openingOf(this.holdsJson[index] && typeof cell === 'string' && cell ? JSON.parse(cell) : cell);
       } catch (error) {
         const problem = error instanceof InputError ? error.message : 'is not a JSON list of messages. Correct it';
@@ -65,7 +65,7 @@ export class RowSink implements FileColumns {
       this.setHeader(Object.keys(value));
       this.addCells(Object.values(value), row);
     } else {
-      this.setHeader(this.fields[0]!.names.slice(0, 1));
+      this.setHeader(this.fields[0].names.slice(0, 1));
       this.addCells([value], row);
     }
   }

@@ -1,11 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { InputError, messageOf } from '../errors.ts';
 import { isInside, type FileAccess } from '../folder/file-access.ts';
 import { fetchHubSource, parseHubSpec } from '../hub/hub-source.ts';
 import { MANIFEST, sha256OfFile, type SourceRecord } from '../release/manifest.ts';
+import { CATALOG } from '../sources/catalog.ts';
 import type { InputContext } from './input-context.ts';
 
 const FORMATS = {
@@ -88,7 +89,10 @@ async function filesOfFolder(folder: string, access: FileAccess): Promise<string
   const json = async <T>(name: string): Promise<T> => JSON.parse(await readFile(inside(name), 'utf8')) as T;
 
   if (has('release', MANIFEST)) return filesOfFolder(inside('release'), access);
-  if (has(MANIFEST) && has('data')) return filesOfFolder(inside('data'), access);
+  if (has(MANIFEST) && has('data')) {
+    const benchmarks = CATALOG.filter((source) => source.benchmark).map((source) => join(folder, 'data', source.name));
+    return (await filesOfFolder(inside('data'), access)).filter((path) => !benchmarks.includes(dirname(path)));
+  }
   if (has('dataset_dict.json')) {
     const splits = (await json<{ splits: string[] }>('dataset_dict.json')).splits.filter(isTraining);
     return (await Promise.all(splits.map((split) => filesOfFolder(inside(split), access)))).flat();

@@ -1,7 +1,7 @@
 import { InputError, messageOf } from '../errors.ts';
 import type { SourceRecord } from '../release/manifest.ts';
 import type { Database } from '../tables/database.ts';
-import { listColumns, type Field } from './columns.ts';
+import { excerpts, type Field, type Fields } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { readArrow } from './read-arrow.ts';
 import { readJson, readJsonLines } from './read-json.ts';
@@ -35,12 +35,12 @@ export interface SourceRows {
   where(place: Place): string;
 }
 
-/** Fills table `ROWS` from a source, in input order. The first field is the one that every row is about. */
+/** Fills table `ROWS` from a source, in input order. */
 export async function readSourceRows(
   db: Database,
   name: string,
   spec: string,
-  fields: readonly WantedField[],
+  fields: Fields<WantedField>,
   context: InputContext,
 ): Promise<SourceRows> {
   const { files, record } = await findSource(name, spec, context);
@@ -63,7 +63,7 @@ export async function readSourceRows(
       if (found[place]) present.add(field.as);
       else if (field.ifMissing && names.size > 0) {
         throw new InputError(
-          `${file.label} has no column "${field.names[0]}". Its columns are: ${listColumns(names)}. ${field.ifMissing}`,
+          `${file.label} has no column "${field.names[0]}". Its columns are: ${excerpts(names)}. ${field.ifMissing}`,
         );
       }
     }
@@ -79,7 +79,7 @@ async function readFile(
   db: Database,
   file: SourceFile,
   index: number,
-  fields: readonly Field[],
+  fields: Fields,
   context: InputContext,
 ): Promise<FileColumns> {
   if (file.format === 'parquet') return insertParquet(db, ROWS, index, file.path, fields);

@@ -58,7 +58,7 @@ export async function eachLine(
   for await (const piece of pieces) {
     const lines = piece.split('\n');
     lines[0] = open + lines[0];
-    open = lines.pop()!;
+    open = lines.pop() ?? '';
     for (const line of lines) close(line);
     if (open.length > MAX_ROW_LENGTH) {
       throw new InputError(

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { counted, formatBytes, formatCount } from '../../core/format.ts';
+import { InterruptedError } from '../exit-status.ts';
+import { note, print } from '../terminal.ts';
+
+interface Flags {
+  in: string[];
+  out: string;
+  prompts?: string;
+  personas?: string;
+}
+
+const PROGRESS_EVERY_MS = 3000;
+
+export function enrichCommand(program: Command): void {
+  program
+    .command('enrich')
+    .description("restore a release's prompts and personas, for local use")
+    .requiredOption('--in <path...>', "the release's Parquet file or files, or its folder")
+    .requiredOption('--out <file>', 'the Parquet file to write')
+    .option('--prompts <source>', 'a file, glob, folder or hf://datasets/ path (default: as the release records)')
+    .option('--personas <source>', 'likewise')
+    .action(async (flags: Flags) => {
+      const { enrich } = await import('../../core/enrich/enrich.ts');
+      const stop = new AbortController();
+      for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+      let shownAt = Date.now();
+      const progress = (line: string): void => {
+        if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
+        shownAt = Date.now();
+        note(line);
+      };
+      const { rows } = await enrich({
+        ...flags,
+        signal: stop.signal,
+        onWarning: note,
+        onProgress: ({ file, bytes, total }) => progress(`${file}: ${formatBytes(bytes)} of ${formatBytes(total)}`),
+        onRows: ({ written, total }) => progress(`${formatCount(written)} of ${counted(total, 'conversation')}`),
+      }).catch((error: unknown) => {
+        throw stop.signal.aborted ? new InterruptedError('Interrupted. Nothing was written.') : error;
+      });
+      print(`Wrote ${counted(rows, 'conversation')} to ${flags.out}`);
+      note("It holds the sources' text, under their own licences. Use it locally; do not redistribute it.");
+    });
+}
