@@ -31,7 +31,7 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** Like `realpath`, for a path whose last parts need not exist yet. */
-function followLinks(path: string): string {
+export function followLinks(path: string): string {
   try {
     return realpathSync(path);
   } catch {

@@ -65,7 +65,10 @@ async function fill(partial: string, file: Download, remote: Remote, onBytes: (b
   }
 }
 
-async function checksumOf(path: string, { checksum, bytes }: Download): Promise<string> {
+export async function checksumOf(
+  path: string,
+  { checksum, bytes }: Pick<Download, 'checksum' | 'bytes'>,
+): Promise<string> {
   const hash = checksum.length === 64 ? createHash('sha256') : createHash('sha1').update(`blob ${bytes}\0`);
   for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
   return hash.digest('hex');

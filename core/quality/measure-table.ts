@@ -57,7 +57,7 @@ export async function measureTable(
   // Of conversations that are alike, the first that is released counts as the original.
   await db.run(`
     CREATE OR REPLACE TABLE ${table} AS
-    WITH ranked AS (FROM measured SELECT ordinal + if(withheld IS NULL, 0, 1e12) AS rank, *),
+    WITH ranked AS (FROM measured SELECT ordinal + if(withheld IS NULL, 0, 1e15) AS rank, *),
       bands AS (SELECT rank, unnest([${BANDS.join(', ')}]) AS band FROM ranked WHERE band0 IS NOT NULL),
       shared AS (SELECT band, min(rank) AS first FROM bands GROUP BY band HAVING count(*) > 1),
       copies AS (SELECT rank, min(first) AS first FROM bands JOIN shared USING (band) WHERE first < rank GROUP BY rank),

@@ -1,4 +1,5 @@
-import { conversationWorkflowId, type Failure, type Turn } from '../ledger/record.ts';
+import { conversationWorkflowId } from '../../temporal-config/names.ts';
+import type { Failure, Turn } from '../ledger/record.ts';
 import { FLAG_NAMES } from '../quality/flags.ts';
 import type { Database } from '../tables/database.ts';
 
