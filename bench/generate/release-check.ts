@@ -1,0 +1,74 @@
+import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { OutputFolder } from '../../core/folder/output-folder.ts';
+import { MANIFEST, type Manifest, sha256OfFile } from '../../core/release/manifest.ts';
+import { openRun } from '../../core/run/run-record.ts';
+import { type ChatBody, DEFAULT_OPTIONS } from '../../core/simulator/options.ts';
+import { lengthOf, readTurn, replyTo } from '../../core/simulator/turn.ts';
+import { Database } from '../../core/tables/database.ts';
+import { readParquet } from '../../core/tables/sql.ts';
+import { ageAt, personaCount, personaIdAt, promptAt } from './inputs.ts';
+
+interface Row {
+  prompt_id: string;
+  persona_uuid: string;
+  messages: { role: string; content: string | null }[];
+  turns: number | bigint;
+  end_reason: string;
+}
+
+/** Checks that a release is whole, and gives its tables. */
+export async function checkManifest(folder: OutputFolder): Promise<string[]> {
+  const { files } = JSON.parse(await readFile(join(folder.release, MANIFEST), 'utf8')) as Manifest;
+  for (const { path, sha256 } of files) assert.equal(await sha256OfFile(join(folder.release, path)), sha256, path);
+  return files.filter(({ path }) => path.endsWith('.parquet')).map(({ path }) => join(folder.release, path));
+}
+
+function checkRow(row: Row, index: number, adults: Set<string>): void {
+  const { prompt, prompt_id } = promptAt(index);
+  const length = lengthOf(prompt, DEFAULT_OPTIONS);
+  assert.deepEqual(
+    [row.prompt_id, row.messages.length, Number(row.turns), row.end_reason, row.messages[0]?.content],
+    [prompt_id, length, length, 'resolved', null],
+    `row ${index} is not the finished conversation of prompt ${index}`,
+  );
+  assert.ok(adults.has(row.persona_uuid), `row ${index} has no adult persona`);
+  const messages: ChatBody['messages'] = [];
+  for (const [at, { role, content }] of row.messages.entries()) {
+    assert.equal(role, at % 2 ? 'assistant' : 'user', `row ${index}, message ${at}`);
+    if (role === 'assistant') {
+      // The reply depends on every earlier message, so a lost, doubled or misplaced turn shows here.
+      const reply = replyTo(readTurn(JSON.stringify({ model: '', messages })), DEFAULT_OPTIONS);
+      assert.equal(content, reply.content, `row ${index}, message ${at} is not what the endpoint answered`);
+    } else assert.ok(at === 0 || content, `row ${index}, message ${at} is blank`);
+    messages.push({ role, content: content ?? prompt });
+  }
+}
+
+/**
+ * Throws unless the release holds each of the invented prompts once, in order, with the very replies that the
+ * simulator gives. Returns the number of calls that the rows needed.
+ */
+export async function checkRelease(folder: OutputFolder, prompts: number): Promise<number> {
+  const tables = await checkManifest(folder);
+  const { planned, rows, withheld, failed, notReached } = (await openRun(folder)).summary ?? {};
+  assert.deepEqual(
+    { planned, rows, withheld, failed, notReached },
+    { planned: prompts, rows: prompts, withheld: 0, failed: 0, notReached: 0 },
+  );
+  const personas = [...Array(personaCount(prompts)).keys()];
+  const adults = new Set(personas.filter((index) => ageAt(index) >= 18).map(personaIdAt));
+  let checked = 0;
+  let calls = 0;
+  await Database.with({}, async (db) => {
+    for await (const chunk of db.chunks<Row>(`FROM ${readParquet(...tables)}`)) {
+      for (const row of chunk) {
+        checkRow(row, checked++, adults);
+        calls += row.messages.length - 1;
+      }
+    }
+  });
+  assert.equal(checked, prompts, 'rows in the release');
+  return calls;
+}
