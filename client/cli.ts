@@ -2,6 +2,15 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
+import { demoCommand } from './commands/demo.ts';
+import { initCommand } from './commands/init.ts';
+import { previewCommand } from './commands/preview.ts';
+import { generateCommand } from './commands/generate.ts';
+import { statusCommand } from './commands/status.ts';
+import { stopCommand } from './commands/stop.ts';
+import { uiCommand } from './commands/ui.ts';
+import { replayCommand } from './commands/replay.ts';
+import { workerCommand } from './commands/worker.ts';
 import { enrichCommand } from './commands/enrich.ts';
 import { exportCommand } from './commands/export.ts';
 import { publishCommand } from './commands/publish.ts';
@@ -10,7 +19,21 @@ import { EXIT, exitStatusOf } from './exit-status.ts';
 import { note } from './terminal.ts';
 
 // Each command's file declares its flags, and imports what is heavy inside its action: `--help` loads none of it.
-const COMMANDS: ((program: Command) => void)[] = [enrichCommand, exportCommand, reportCommand, publishCommand];
+const COMMANDS: ((program: Command) => void)[] = [
+  demoCommand,
+  initCommand,
+  previewCommand,
+  generateCommand,
+  statusCommand,
+  stopCommand,
+  uiCommand,
+  replayCommand,
+  workerCommand,
+  enrichCommand,
+  exportCommand,
+  reportCommand,
+  publishCommand,
+];
 
 const program = new Command('colloquy')
   .description('Builds chat datasets on Temporal.')
@@ -18,6 +41,9 @@ const program = new Command('colloquy')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 for (const register of COMMANDS) register(program);
+
+// A closed terminal or pipe must not end the process while calls are still being recorded.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
   await program.parseAsync();

@@ -10,7 +10,11 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { stdio: ['ignore', 2, 2] });
 chmodSync('dist/client/cli.js', 0o755);
 
-const inputs = ['package-lock.json', ...readdirSync('workflows').map((name) => `workflows/${name}`)];
+const inputs = [
+  'package-lock.json',
+  'temporal-config/names.ts',
+  ...readdirSync('workflows').map((name) => `workflows/${name}`),
+];
 if (inputs.some((path) => changedAt(path) > changedAt(BUNDLE))) {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({

@@ -1,1 +1,3 @@
-export {};
+export { conversation } from './conversation.ts';
+export { generateDataset } from './generate-dataset.ts';
+export { partition } from './partition.ts';

@@ -31,6 +31,13 @@ export interface Failure {
   cause: string;
 }
 
+/** How many conversations a worker could keep busy when it took a turn. The run's window follows the sum. */
+export interface Demand {
+  worker: string;
+  conversations: number;
+  at: number;
+}
+
 /** One line of the ledger: what one execution of a conversation came to. */
 export interface LedgerRecord {
   format: number;
@@ -41,8 +48,7 @@ export interface LedgerRecord {
   status: 'done' | 'failed' | 'open';
   /** This execution's calls only; turns taken over from an earlier record were counted there. */
   spend: Spend[];
-  /** How many conversations each worker that served it could keep busy. The run's window follows their sum. */
-  demand: { worker: string; conversations: number }[];
+  demand: Demand[];
   promptId: string;
   /** Unique to this line. */
   id: string;
@@ -78,7 +84,7 @@ export const RECORD_COLUMNS: Record<keyof LedgerRecord, string> = {
   slot: 'INTEGER',
   status: 'VARCHAR',
   spend: `${SPEND}[]`,
-  demand: 'STRUCT(worker VARCHAR, conversations INTEGER)[]',
+  demand: 'STRUCT(worker VARCHAR, conversations INTEGER, "at" DOUBLE)[]',
   promptId: 'VARCHAR',
   id: 'VARCHAR',
   edition: 'INTEGER',
@@ -95,7 +101,3 @@ export const RECORD_COLUMNS: Record<keyof LedgerRecord, string> = {
   turns: `${TURN}[]`,
   turnCount: 'INTEGER',
 };
-
-export function conversationWorkflowId(folderId: string, promptId: string): string {
-  return `${folderId}/${promptId}`;
-}

@@ -20,6 +20,8 @@ export interface RunSummary {
   tokens: number;
   usd?: number;
   stopReason?: StopReason;
+  /** Ledger lines that were passed over: the torn end of a write that was then repeated, or damage. */
+  unreadableLines?: number;
 }
 
 /** Identifies the content of the first `count` rows of a source. */
@@ -39,6 +41,8 @@ export interface RunRecord {
   /** Conversations in the plan, and how many of them the ledger lacked when this run began. */
   planned: number;
   queued: number;
+  /** The end of the queue holds this many prompts that failed before. */
+  retried?: number;
   /** What earlier runs spent, and how many conversations they finished. */
   spentBefore: Spend[];
   doneBefore: number;
@@ -66,5 +70,10 @@ export function writeRun(folder: OutputFolder, run: RunRecord): Promise<void> {
 
 /** Parquet of every planned conversation: `ordinal` (input order, from 0), `promptId`, and `sourceId` (no repeat suffix). */
 export function planPath(folder: OutputFolder, run: number): string {
-  return folder.private('plans', String(run), 'plan.parquet');
+  return planFile(folder, run, 'plan.parquet');
+}
+
+/** A run's own folder, or a file in it. It is removed when the next run is planned. */
+export function planFile(folder: OutputFolder, run: number, name = ''): string {
+  return folder.private('plans', String(run), name);
 }

@@ -30,10 +30,13 @@ export class Database {
       ...(options.threads && { threads: String(options.threads) }),
     });
     const db = new Database(instance, await instance.connect());
+    const interrupt = (): void => db.connection.interrupt();
+    options.signal?.addEventListener('abort', interrupt);
     try {
       await db.run(`SET GLOBAL TimeZone = 'UTC'`);
       return await work(db);
     } finally {
+      options.signal?.removeEventListener('abort', interrupt);
       db.connection.closeSync();
       instance.closeSync();
       await rm(spill, { recursive: true, force: true });

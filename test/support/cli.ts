@@ -4,7 +4,7 @@ import { packagePath } from '../../core/package.ts';
 /** The developer's own endpoints, cluster and Hub login must never reach a test. */
 export function cleanEnv(env = {}) {
   const kept = Object.entries(process.env).filter(([name]) => !/^(OPENAI_|TEMPORAL_|COLLOQUY_|HF_)/.test(name));
-  return { ...Object.fromEntries(kept), TEMPORAL_CONFIG_FILE: '/dev/null', HF_TOKEN_PATH: '/dev/null', ...env };
+  return { ...Object.fromEntries(kept), TEMPORAL_CONFIG_FILE: '/nonexistent', HF_TOKEN_PATH: '/dev/null', ...env };
 }
 
 /** Starts the built CLI. `output` grows while it runs; `ended` gives it with the exit status. */

@@ -1,0 +1,60 @@
+import { statfs } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { InputError } from '../core/errors.ts';
+import { counted, formatBytes } from '../core/format.ts';
+import { modelOf } from '../core/job/schema.ts';
+import type { GenerateOptions } from './generate.ts';
+import { KEPT_HISTORIES } from './retention.ts';
+
+type Plan = Parameters<NonNullable<GenerateOptions['onPlan']>>[0];
+
+const ASK_ABOVE = 1000;
+// For a conversation of about 7 KB: its ledger line, plan and release, and its history in the dev server's database.
+const FOLDER_BYTES = 25_000;
+const HISTORY_BYTES = 100_000;
+
+/** Says what is about to run, and asks first if it is large, new and has no budget. */
+export async function announcePlan(plan: Plan, options: { yes: boolean; say: (line: string) => void }): Promise<void> {
+  const { job, planned, leftOut, isFirstRun } = plan;
+  const { say } = options;
+  const models = [...new Set([modelOf(job, 'assistant'), modelOf(job, 'persona')])].join(' and ');
+  say(
+    `Plan: ${counted(planned, 'conversation')} of up to ${job.maxMessages} messages, with ${models} and ${counted(plan.personas.count, 'persona')}.`,
+  );
+  const omissions = [
+    leftOut.blankPrompts > 0 && counted(leftOut.blankPrompts, 'blank prompt'),
+    leftOut.repeatedPrompts > 0 && counted(leftOut.repeatedPrompts, 'repeated prompt'),
+    leftOut.youngPersonas > 0 && `${counted(leftOut.youngPersonas, 'persona')} under ${job.personas.minAge}`,
+  ].filter(Boolean);
+  if (omissions.length > 0) say(`Left out: ${omissions.join(', ')}.`);
+  if (!isFirstRun) return;
+
+  const [needed, free] = [
+    planned * FOLDER_BYTES + Math.min(planned, 10 * KEPT_HISTORIES) * HISTORY_BYTES,
+    await freeBytes(plan.folder),
+  ];
+  if (free < needed)
+    say(
+      `Warning: this job may need ${formatBytes(needed)} of disk, and ${formatBytes(free)} is free. It will wait if the disk fills.`,
+    );
+
+  const hasBudget = job.budget.usd !== undefined || job.budget.tokens !== undefined;
+  if (options.yes || hasBudget || planned <= ASK_ABOVE || !process.stdin.isTTY || !process.stderr.isTTY) return;
+  say(
+    `That is at least ${counted(2 * planned, 'paid call')}, and the job has no budget. "colloquy preview" projects the cost.`,
+  );
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal
+    .question('Start? [y/N] ')
+    .catch(() => '')
+    .finally(() => terminal.close());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new InputError('Not started. Set a "budget" in the job, or pass --yes.');
+}
+
+async function freeBytes(path: string): Promise<number> {
+  return statfs(path).then(
+    ({ bavail, bsize }) => bavail * bsize,
+    () => freeBytes(dirname(path)),
+  );
+}

@@ -1,0 +1,38 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { InputError } from '../core/errors.ts';
+import { FORMAT, readStored, writeJson } from '../core/folder/durable-file.ts';
+import { isInside, type FileAccess } from '../core/folder/file-access.ts';
+import type { OutputFolder } from '../core/folder/output-folder.ts';
+
+// A command's worker takes tasks from whoever can reach Temporal. So it touches its own folder, and beyond that only
+// the paths that a command on this machine has named.
+
+interface Grants {
+  format: number;
+  paths: string[];
+}
+
+/** Adds to what commands on the folder may read. A folder's grant covers everything in it. */
+export async function grant(folder: OutputFolder, paths: Iterable<string>): Promise<void> {
+  const before = await readStored<Grants>(folder.private('grants.json'));
+  await writeJson(folder.private('grants.json'), {
+    format: FORMAT,
+    paths: [...new Set([...(before?.paths ?? []), ...paths])],
+  });
+}
+
+/** Relative paths start at the folder itself, so a workflow that says `.` still finds it after a move. */
+export function grantedAccess(folder: OutputFolder): FileAccess {
+  let granted = new Set<string>();
+  const allows = (path: string): boolean => granted.has(path) || [...granted].some((root) => isInside(root, path));
+  return {
+    resolve(path) {
+      const full = resolve(folder.path, path);
+      if (isInside(folder.path, full) || allows(full)) return full;
+      granted = new Set((JSON.parse(readFileSync(folder.private('grants.json'), 'utf8')) as Grants).paths);
+      if (allows(full)) return full;
+      throw new InputError(`"${path}" was not named by a command on this folder, so its worker will not read it.`);
+    },
+  };
+}

@@ -1,0 +1,11 @@
+export { generate, type GenerateOptions, type GenerateResult } from './generate.ts';
+export { preview, type Preview, type PreviewOptions } from './preview.ts';
+export { replayFile, replayWorkflow, type Replayed } from './replay.ts';
+export { status, type Status } from './status.ts';
+export { stop, type StopOptions } from './stop.ts';
+export { InterruptedError } from './exit-status.ts';
+export { ColloquyError, InputError } from '../core/errors.ts';
+export { readJobFile } from '../core/job/job-file.ts';
+export type { Job, JobInput } from '../core/job/schema.ts';
+export type { Progress } from '../core/run/progress.ts';
+export type { RunSummary } from '../core/run/run-record.ts';

@@ -1,0 +1,163 @@
+import { createHash } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApplicationFailure,
+  isGrpcServiceError,
+  TerminatedFailure,
+  WorkflowFailedError,
+  type Client,
+  type WorkflowHandle,
+} from '@temporalio/client';
+import type { Store } from '../activities/dependencies.ts';
+import { ColloquyError, InputError } from '../core/errors.ts';
+import type { OutputFolder } from '../core/folder/output-folder.ts';
+import type { Environment } from '../core/model/endpoints.ts';
+import { configuredCluster, connect, type Cluster } from '../worker/cluster.ts';
+import { DevServer } from '../worker/dev-server.ts';
+import type { RunningWorker } from '../worker/start-worker.ts';
+import { InterruptedError } from './exit-status.ts';
+
+/** What every library call that uses Temporal takes. */
+export interface SessionOptions {
+  /** Endpoints and Temporal's settings are read from here. The default is `process.env`. */
+  env?: Environment;
+  /** Uses the folder's own dev server even where a cluster is configured. */
+  builtInServer?: boolean;
+  /** Interrupts the call, after the model calls in flight are recorded. Calling again continues. */
+  signal?: AbortSignal;
+  /** Lines for a person: the server's addresses, why the run waits. */
+  onNotice?: (notice: string) => void;
+}
+
+/** A command's link to Temporal: the configured cluster, or else a dev server that keeps its files in one folder. */
+export class Session {
+  private worker?: RunningWorker;
+
+  private constructor(
+    private readonly cluster: Cluster,
+    /** Absent on a cluster. */
+    readonly server: DevServer | undefined,
+    private readonly options: SessionOptions,
+  ) {}
+
+  static async with<T>(
+    serverFolder: string,
+    options: SessionOptions,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    const { env = process.env, onNotice = () => {}, signal } = options;
+    if (signal?.aborted) throw interrupted();
+    const configured = options.builtInServer ? undefined : configuredCluster(env);
+    const server = configured ? undefined : await DevServer.join(serverFolder, onNotice);
+    try {
+      if (server) onNotice(`Temporal server: ${server.address}\nWeb UI:          ${server.uiUrl}`);
+      const cluster = await connect(configured ?? { connectionOptions: { address: server?.address } });
+      const session = new Session(cluster, server, options);
+      try {
+        return await work(session);
+      } finally {
+        await session.worker?.stop();
+        await cluster.client.connection.close();
+      }
+    } finally {
+      await server?.leave();
+    }
+  }
+
+  static onFolder<T>(
+    folder: OutputFolder,
+    options: SessionOptions,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    return Session.with(folder.private('server'), options, work);
+  }
+
+  get client(): Client {
+    return this.cluster.client;
+  }
+
+  /** The store under which a command serves one folder. On a cluster, no other folder or machine may share it. */
+  storeNameFor(folder: OutputFolder): string {
+    if (this.server) return 'local';
+    return `local-${createHash('sha256')
+      .update(`${hostname()}:${realpathSync(folder.path)}`)
+      .digest('hex')
+      .slice(0, 12)}`;
+  }
+
+  /** Runs a worker in this process until the session ends. */
+  async serve(store?: Store, metricsAddress?: string): Promise<void> {
+    const { env = process.env, onNotice = () => {} } = this.options;
+    const { startWorker } = await import('../worker/start-worker.ts');
+    this.worker = await startWorker({ cluster: this.cluster, env, store, onNotice, metricsAddress });
+  }
+
+  /** Resolves when the session's signal fires; rejects if its worker breaks down. */
+  untilInterrupted(): Promise<void> {
+    const { signal } = this.options;
+    return new Promise((resolve, reject) => {
+      if (signal?.aborted) resolve();
+      signal?.addEventListener('abort', () => resolve(), { once: true });
+      this.worker?.running.catch(reject);
+    });
+  }
+
+  /** The workflow's result, through any outage of the server. `onTick` is called twice a second meanwhile. */
+  async result<T>(handle: Pick<WorkflowHandle, 'result'>, onTick?: () => Promise<void>): Promise<T> {
+    const done = new AbortController();
+    const wait = (): Promise<T> => this.client.withAbortSignal(done.signal, () => handle.result() as Promise<T>);
+    const ticking = (async () => {
+      while (onTick && (await sleep(500, true, { signal: done.signal }).catch(() => false)))
+        await onTick().catch(() => {});
+    })();
+    try {
+      return await Promise.race([
+        this.patiently(wait, done.signal),
+        this.untilInterrupted().then(() => Promise.reject(interrupted())),
+      ]);
+    } catch (error) {
+      throw error instanceof WorkflowFailedError ? explain(error) : error;
+    } finally {
+      done.abort();
+      await ticking;
+    }
+  }
+
+  /** Repeats a request for as long as the server cannot be reached. */
+  async patiently<T>(request: () => Promise<T>, signal = this.options.signal): Promise<T> {
+    for (;;) {
+      try {
+        return await request();
+      } catch (error) {
+        const cause = isGrpcServiceError(error) ? error : (error as Error).cause;
+        if (!isGrpcServiceError(cause) || !PASSING_CODES.has(cause.code)) throw error;
+        if (signal?.aborted) throw interrupted();
+        await sleep(500);
+      }
+    }
+  }
+}
+
+/** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL and UNAVAILABLE. */
+const PASSING_CODES = new Set<number>([1, 2, 4, 8, 13, 14]);
+
+export function interrupted(): InterruptedError {
+  return new InterruptedError('Interrupted. Nothing is lost: run the same command again to continue.');
+}
+
+function explain(failed: WorkflowFailedError): ColloquyError {
+  if (failed.cause instanceof TerminatedFailure) {
+    return new ColloquyError(
+      'The workflow was terminated, so nothing was released. Run the same command again to continue.',
+    );
+  }
+  let cause: Error = failed;
+  while (cause.cause instanceof Error) cause = cause.cause;
+  if (cause instanceof ApplicationFailure && cause.type === 'InputError') return new InputError(cause.message);
+  return new ColloquyError(
+    `${cause.message}\nWhat was saved is safe. Mend the cause, and run the same command again.`,
+    { cause: failed },
+  );
+}

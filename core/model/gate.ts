@@ -1,0 +1,62 @@
+import { Capacity, type CallEnd } from './capacity.ts';
+
+/** Gives the place back, saying how the call ended. */
+export type Leave = (end: CallEnd) => void;
+
+/** Lets calls through to one endpoint as fast as it can take them. Those waiting here are what keeps it busy. */
+export class Gate {
+  private readonly capacity = new Capacity();
+  private readonly waiting: ((leave: Leave | undefined) => void)[] = [];
+  private timer?: NodeJS.Timeout;
+
+  get limit(): number {
+    return this.capacity.limit;
+  }
+
+  get calls(): number {
+    return this.capacity.inFlight + this.waiting.length;
+  }
+
+  /** Undefined if the caller was turned away, or `signal` fired, before its turn came. */
+  enter(options: { first: boolean; signal?: AbortSignal }): Promise<Leave | undefined> {
+    const { first, signal } = options;
+    return new Promise((resolve) => {
+      const answer = (leave: Leave | undefined): void => {
+        signal?.removeEventListener('abort', withdraw);
+        resolve(leave);
+      };
+      const withdraw = (): void => {
+        this.waiting.splice(this.waiting.indexOf(answer), 1);
+        answer(undefined);
+      };
+      if (signal?.aborted) return answer(undefined);
+      signal?.addEventListener('abort', withdraw);
+      if (first) this.waiting.unshift(answer);
+      else this.waiting.push(answer);
+      this.admit();
+    });
+  }
+
+  /** For when the endpoint goes down: those waiting may find another replica. */
+  turnAway(): void {
+    this.capacity.interrupted();
+    for (const answer of this.waiting.splice(0)) answer(undefined);
+  }
+
+  private admit(): void {
+    const { capacity } = this;
+    while (this.waiting.length > 0 && capacity.inFlight < capacity.limit) {
+      const now = performance.now();
+      if (now < capacity.notBefore) {
+        clearTimeout(this.timer);
+        this.timer = setTimeout(() => this.admit(), capacity.notBefore - now + 1).unref();
+        return;
+      }
+      const call = capacity.sent(now);
+      this.waiting.shift()?.((end) => {
+        capacity.ended(call, end, performance.now());
+        this.admit();
+      });
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ColloquyError } from '../errors.ts';
+import type { Spend } from '../job/cost.ts';
+import type { Demand } from '../ledger/record.ts';
+import type { ChatRequest } from './dialect.ts';
+import { DEFAULT_ENDPOINT, endpointSettings, type Environment } from './endpoints.ts';
+import type { Completion, Trouble, Usage } from './outcome.ts';
+import { LONGEST_WAIT_MS } from './rejection-ceiling.ts';
+import { Replica, spendOf, type Timing } from './replica.ts';
+import { Transport } from './transport.ts';
+
+/** Thrown when an endpoint has been unusable for a while. Nothing is wrong with the prompt: try again. */
+export class EndpointHeldError extends ColloquyError {
+  override name = 'EndpointHeldError';
+}
+
+export interface ModelsOptions extends Partial<Timing> {
+  env: Environment;
+  onNotice?: (notice: string) => void;
+  /** How long a call waits for a held endpoint before it is handed back, for another worker to try. */
+  patienceMs?: number;
+}
+
+export interface CallOptions {
+  endpoint: string;
+  /** The replica that holds this conversation's prefix in its cache. */
+  replica?: string;
+  signal?: AbortSignal;
+  onSpend: (spend: Spend) => void;
+}
+
+export type Answer =
+  (Completion & { usage: Usage; replica: string; ms: number }) | Extract<Trouble, { kind: 'refused' }>;
+
+/** Errors that are simply retried: a probe for each passing 500 would be waste. */
+const FREE_ERRORS = 2;
+/** Errors in a row, each followed by a good probe, that fail a prompt. An endpoint failing half its calls gives that once in 250,000. */
+const STRIKES = 8;
+const ERRORS_OF_AN_OUTAGE = 5;
+
+/** This worker's endpoints. It sees a call through everything that is not the prompt's fault. */
+export class Models {
+  private readonly workerId = randomBytes(4).toString('hex');
+  private readonly replicas = new Map<string, Replica[]>();
+  private readonly timing: Timing;
+
+  constructor(private readonly options: ModelsOptions) {
+    this.timing = { deadlineMs: options.deadlineMs ?? 30 * 60_000, backoffMs: options.backoffMs ?? 250 };
+  }
+
+  /** Throws `InputError` unless this worker has the endpoint. */
+  check(endpoint: string): void {
+    endpointSettings(endpoint, this.options.env);
+  }
+
+  /** Open conversations that keep every gate full: the calls in flight, and spares to cover the time between turns. */
+  get demand(): Demand {
+    const limits = [...this.replicas.values()]
+      .flat()
+      .reduce((sum, replica) => sum + (replica.heldFor ? 0 : replica.gate.limit), 0);
+    const calls = Math.max(limits, 16);
+    return { worker: this.workerId, conversations: Math.ceil(calls + Math.min(calls / 2, 256) + 16), at: Date.now() };
+  }
+
+  /** Why calls are waiting, if some endpoint has no replica that works. */
+  get trouble(): string | undefined {
+    return [...this.replicas.values()].find((replicas) => replicas.every((replica) => replica.trouble))?.[0]?.trouble;
+  }
+
+  async call(request: ChatRequest, options: CallOptions): Promise<Answer> {
+    const { signal, onSpend } = options;
+    let [errors, strikes, retrying] = [0, 0, false];
+    for (;;) {
+      const replica = await this.choose(request, options);
+      const outcome = await replica.send(request, { first: retrying, signal });
+      retrying = true;
+      if (outcome?.usage) onSpend(spendOf(request.model, outcome.usage));
+      replica.takeProbeSpend().forEach(onSpend);
+
+      if (outcome?.kind === 'completion' && outcome.usage)
+        return { ...outcome, usage: outcome.usage, replica: replica.label };
+      if (outcome?.kind === 'refused') return outcome;
+      if (outcome?.kind === 'throttled') {
+        await sleep(Math.min(outcome.retryAfterMs ?? this.timing.backoffMs, LONGEST_WAIT_MS), undefined, { signal });
+      }
+      if (outcome?.kind !== 'error') continue;
+
+      if (++errors > FREE_ERRORS || outcome.timedOut || replica.errorStreak >= ERRORS_OF_AN_OUTAGE) {
+        const endpointWorks = !replica.heldFor && (await unlessAborted(replica.probe(request), signal));
+        replica.takeProbeSpend().forEach(onSpend);
+        strikes = endpointWorks ? strikes + (outcome.timedOut ? 3 : 1) : 0;
+        if (strikes >= STRIKES) {
+          const cause = `the endpoint fails on this conversation while it serves others (${outcome.cause})`;
+          return { kind: 'refused', failure: { kind: 'endpoint_error', cause } };
+        }
+      }
+      await sleep(this.timing.backoffMs * Math.min(errors, 3) * (0.5 + Math.random()), undefined, { signal });
+    }
+  }
+
+  private async choose(request: ChatRequest, { endpoint, replica: preferred, signal }: CallOptions): Promise<Replica> {
+    const replicas = this.replicasOf(endpoint, request.model);
+    const giveUpAt = Date.now() + (this.options.patienceMs ?? 30_000) * (1 + Math.random());
+    for (;;) {
+      signal?.throwIfAborted();
+      for (const replica of replicas) replica.retryIfDue(request);
+      const working = replicas.filter((replica) => !replica.heldFor);
+      const load = ({ gate }: Replica): number => gate.calls / gate.limit;
+      const chosen = working.find(({ label }) => label === preferred) ?? working.sort((a, b) => load(a) - load(b))[0];
+      if (chosen) return chosen;
+      if (Date.now() > giveUpAt) throw new EndpointHeldError(`Waiting for ${replicas[0]?.trouble}`);
+      await sleep(this.timing.backoffMs, undefined, { signal });
+    }
+  }
+
+  private replicasOf(endpoint: string, model: string): Replica[] {
+    const id = `${endpoint}/${model}`;
+    let replicas = this.replicas.get(id);
+    if (!replicas) {
+      const { urls, key } = endpointSettings(endpoint, this.options.env);
+      replicas = urls.map((url, index) => {
+        const label = urls.length > 1 ? `${endpoint}#${index + 1}` : endpoint;
+        const transport = new Transport(url, key, endpoint === DEFAULT_ENDPOINT);
+        return new Replica(label, transport, this.timing, (notice) => this.options.onNotice?.(notice));
+      });
+      this.replicas.set(id, replicas);
+    }
+    return replicas;
+  }
+}
+
+function unlessAborted<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason as Error);
+    signal?.addEventListener('abort', abort);
+    void promise.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

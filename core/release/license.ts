@@ -1,0 +1,32 @@
+import type { Job } from '../job/schema.ts';
+
+/** Identifiers that the Hub knows, with where each one's terms are. Any other is published as `other`. */
+const KNOWN: Record<string, string> = {
+  'openmdw-1.1': 'https://openmdw.ai/license/',
+  'openmdw-1.0': 'https://spdx.org/licenses/OpenMDW-1.0.html',
+  'apache-2.0': 'https://spdx.org/licenses/Apache-2.0.html',
+  mit: 'https://spdx.org/licenses/MIT.html',
+  'cc0-1.0': 'https://spdx.org/licenses/CC0-1.0.html',
+  'cc-by-4.0': 'https://spdx.org/licenses/CC-BY-4.0.html',
+  'cc-by-sa-4.0': 'https://spdx.org/licenses/CC-BY-SA-4.0.html',
+  'cc-by-nc-4.0': 'https://spdx.org/licenses/CC-BY-NC-4.0.html',
+  'cc-by-nc-sa-4.0': 'https://spdx.org/licenses/CC-BY-NC-SA-4.0.html',
+  'odc-by': 'https://spdx.org/licenses/ODC-By-1.0.html',
+  'cdla-permissive-2.0': 'https://spdx.org/licenses/CDLA-Permissive-2.0.html',
+};
+
+export function licenseFrontMatter({ license }: Job['release']): Record<string, string> {
+  const id = license.toLowerCase();
+  if (Object.hasOwn(KNOWN, id)) return { license: id };
+  return { license: 'other', license_name: id.replace(/[^a-z0-9.]+/g, '-'), license_link: 'LICENSE' };
+}
+
+/** The `LICENSE` of a release whose job gives no `licenseFile`. */
+export function licenseNotice({ license }: Job['release']): string {
+  const id = license.toLowerCase();
+  return [
+    `The generated text in this dataset is released under this licence: ${license}`,
+    ...(Object.hasOwn(KNOWN, id) ? [`Its terms are at ${KNOWN[id]}`] : []),
+    'It grants no rights in the datasets that the prompts and personas came from.\n',
+  ].join('\n\n');
+}

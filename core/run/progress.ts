@@ -1,0 +1,40 @@
+import { rename, writeFile } from 'node:fs/promises';
+import { FORMAT, readStored } from '../folder/durable-file.ts';
+import type { OutputFolder } from '../folder/output-folder.ts';
+
+/** A run in progress. Counts and costs cover all runs on the folder. */
+export interface Progress {
+  run: number;
+  at: number;
+  planned: number;
+  done: number;
+  failed: number;
+  open: number;
+  calls: number;
+  tokens: number;
+  usd?: number;
+  /** Over the last few minutes; absent until there is something to go by. */
+  perMinute?: number;
+  secondsLeft?: number;
+  /** Why the run is getting nothing done, if it is not. */
+  waitingFor?: string;
+  phase: 'running' | 'stopping' | 'releasing';
+}
+
+/** Progress is written every second while some process serves the run. */
+export function isFresh(progress: Progress | undefined): boolean {
+  return progress !== undefined && Date.now() - progress.at < 10_000;
+}
+
+export async function readProgress(folder: OutputFolder): Promise<Progress | undefined> {
+  // It is not synced, so a power cut may leave it empty.
+  return readStored<Progress & { format: number }>(folder.private('progress.json')).catch(() => undefined);
+}
+
+/** Never fails: a full disk must not also stop the activity that reports it. */
+export async function writeProgress(folder: OutputFolder, progress: Progress): Promise<void> {
+  const draft = folder.private(`progress.${process.pid}.tmp`);
+  await writeFile(draft, JSON.stringify({ format: FORMAT, ...progress }))
+    .then(() => rename(draft, folder.private('progress.json')))
+    .catch(() => {});
+}

@@ -1,0 +1,93 @@
+import seedrandom from 'seedrandom';
+import { Capacity } from '../../../core/model/capacity.ts';
+
+/**
+ * Drives a `Capacity` against a model of an endpoint in virtual time, with calls always waiting.
+ * Figures cover the time after `warmUp` seconds.
+ */
+export function runVirtual({
+  slots,
+  median,
+  seconds,
+  warmUp,
+  seed = 1,
+  rejects = false,
+  retryAfterMs = undefined,
+  randomRejections = 0,
+  callsPerMinute = Infinity,
+  fixedWindow = false,
+  shortShare = 0,
+}) {
+  const random = seedrandom(String(seed));
+  const at = (value, now) => (typeof value === 'function' ? value(now / 1000) : value);
+  const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+  const capacity = new Capacity();
+  const events = [];
+  const queue = [];
+  const totals = { busy: 0, offered: 0, calls: 0, rejected: 0, served: 0, limitTime: 0, firstFull: undefined };
+  let [now, busy, allowance, refilledAt, woken] = [0, 0, callsPerMinute, 0, -1];
+
+  function later(ms, run) {
+    let [low, high] = [0, events.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (events[middle].time > now + ms) low = middle + 1;
+      else high = middle;
+    }
+    events.splice(low, 0, { time: now + ms, run });
+  }
+  function overQuota() {
+    if (callsPerMinute === Infinity) return false;
+    if (!fixedWindow) allowance = Math.min(callsPerMinute, allowance + ((now - refilledAt) * callsPerMinute) / 60_000);
+    else if (Math.floor(now / 60_000) > Math.floor(refilledAt / 60_000)) allowance = callsPerMinute;
+    refilledAt = now;
+    return allowance < 1 || (allowance--, false);
+  }
+  function serve() {
+    while (queue.length > 0 && busy < at(slots, now)) {
+      const call = queue.shift();
+      busy++;
+      later(at(median, now) * (random() < shortShare ? 100 : 1000) * Math.exp(0.5 * normal()), () => {
+        busy--;
+        if (now > warmUp * 1000) totals.served++;
+        capacity.ended(call, { kind: 'served' }, now);
+        serve();
+      });
+    }
+  }
+  function send() {
+    while (capacity.inFlight < capacity.limit) {
+      if (now < capacity.notBefore) {
+        if (woken !== capacity.notBefore) later(capacity.notBefore - now + 1, () => {});
+        woken = capacity.notBefore;
+        return;
+      }
+      const call = capacity.sent(now);
+      const refused = (rejects && busy >= at(slots, now)) || random() < randomRejections || overQuota();
+      if (now > warmUp * 1000) [totals.calls, totals.rejected] = [totals.calls + 1, totals.rejected + Number(refused)];
+      if (refused) later(5, () => capacity.ended(call, { kind: 'rejected', retryAfterMs }, now));
+      else queue.push(call);
+      serve();
+    }
+  }
+
+  while (now < seconds * 1000) {
+    send();
+    if (busy >= at(slots, now)) totals.firstFull ??= now / 1000;
+    const { time, run } = events.pop();
+    if (now > warmUp * 1000) {
+      totals.busy += Math.min(busy, at(slots, now)) * (time - now);
+      totals.offered += at(slots, now) * (time - now);
+      totals.limitTime += capacity.limit * (time - now);
+    }
+    now = time;
+    run();
+  }
+  return {
+    busy: totals.busy / totals.offered,
+    rejected: totals.rejected / totals.calls,
+    perMinute: (60 * totals.served) / (seconds - warmUp),
+    meanLimit: totals.limitTime / 1000 / (seconds - warmUp),
+    firstFull: totals.firstFull,
+  };
+}
