@@ -13,6 +13,7 @@ export interface WorkerDependencies {
   shutdown: AbortSignal;
   /** Whether the Temporal server came back from an outage just now. */
   justRecovered: () => boolean;
+  onNotice: (notice: string) => void;
 }
 
 /** The files that a worker holds. */

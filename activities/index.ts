@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import type { Transcript } from '../core/run/assignment.ts';
 import { loneScript, type Ending, type Script } from '../core/selfplay/conversation.ts';
 import { checkDone, type SoFar } from '../core/selfplay/done-check.ts';
+import { createCombineActivities, type CombineActivities } from './combine.ts';
 import type { Store, WorkerDependencies } from './dependencies.ts';
 import { createGenerationActivities, type GenerationActivities } from './generation.ts';
 import { giveUp } from './heartbeat.ts';
@@ -18,7 +19,7 @@ export interface LocalActivities {
   saveConversation: (transcript: Transcript) => Promise<boolean>;
 }
 
-export type FileActivities = GenerationActivities;
+export type FileActivities = GenerationActivities & CombineActivities;
 
 /** `shared` serve task queue `colloquy`; `files` serve the store's own queue. */
 export function createActivities(
@@ -48,6 +49,7 @@ export function createActivities(
   };
   return {
     shared: { ...createTurnActivities(dependencies), ...local },
-    files: withStore && runs && { ...createGenerationActivities(withStore, runs) },
+    files: withStore &&
+      runs && { ...createGenerationActivities(withStore, runs), ...createCombineActivities(withStore) },
   };
 }

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
+import { combineCommand } from './commands/combine.ts';
 import { demoCommand } from './commands/demo.ts';
 import { initCommand } from './commands/init.ts';
 import { previewCommand } from './commands/preview.ts';
@@ -30,6 +31,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   replayCommand,
   workerCommand,
   enrichCommand,
+  combineCommand,
   exportCommand,
   reportCommand,
   publishCommand,

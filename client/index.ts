@@ -1,3 +1,4 @@
+export { combine, type CombineResult } from './combine.ts';
 export { generate, type GenerateOptions, type GenerateResult } from './generate.ts';
 export { preview, type Preview, type PreviewOptions } from './preview.ts';
 export { replayFile, replayWorkflow, type Replayed } from './replay.ts';

@@ -50,6 +50,7 @@ export async function startWorker({
       models: new Models({ env, onNotice }),
       shutdown: stopping.signal,
       justRecovered: () => outages.justRecovered,
+      onNotice,
     },
     store,
   );

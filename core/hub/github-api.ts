@@ -12,12 +12,11 @@ const TREE = z.object({
   ),
 });
 
-/** A public GitHub repository. `COLLOQUY_GITHUB_URL` names one mirror of both its API and its raw files. */
+/** A public GitHub repository. A `mirror` serves both its API and its raw files. */
 export class GitHubApi implements Repository {
-  private readonly mirror = process.env.COLLOQUY_GITHUB_URL?.replace(/\/+$/, '');
-
   constructor(
     private readonly repo: string,
+    private readonly mirror: string | undefined,
     readonly signal?: AbortSignal,
   ) {}
 
@@ -33,7 +32,7 @@ export class GitHubApi implements Repository {
   }
 
   fileUrl(commit: string, path: string): string {
-    return `${this.mirror || 'https://raw.githubusercontent.com'}/${this.repo}/${commit}/${encodePath(path)}`;
+    return `${this.mirror?.replace(/\/+$/, '') || 'https://raw.githubusercontent.com'}/${this.repo}/${commit}/${encodePath(path)}`;
   }
 
   explain({ status }: Response): Error {
@@ -43,7 +42,10 @@ export class GitHubApi implements Repository {
   }
 
   private async ask<T>(schema: z.ZodType<T>, path: string): Promise<T> {
-    const { body } = await getJson(`${this.mirror || 'https://api.github.com'}/repos/${this.repo}/${path}`, this);
+    const { body } = await getJson(
+      `${this.mirror?.replace(/\/+$/, '') || 'https://api.github.com'}/repos/${this.repo}/${path}`,
+      this,
+    );
     const { data } = schema.safeParse(body);
     if (data) return data;
     throw new ColloquyError(`GitHub's answer about ${this.repo} is malformed or unsafe. Clone it and use --raw.`);

@@ -140,9 +140,13 @@ async function writeShard(
   releaseLane: () => void,
 ): Promise<{ tally: Tally; shard?: ReleaseFile }> {
   const to = join(draft, path);
-  const convert = () => reading.withDatabase((db) => convertPiece(db, reading.source, piece, to));
+  const convert = (db: Database, query: string) => convertPiece(db, reading.source, query, to);
   const tally = await readPiece(piece, reading, convert).finally(releaseLane);
-  if (tally.rows === 0) return { tally };
+  // A mapping that joins or groups could lose a row, so its count is held against one made by other means.
+  if (tally.raw !== (piece.rows ?? tally.raw)) {
+    throw new Error(`${tally.raw} rows are accounted for in a part of ${piece.file} that has ${piece.rows}`);
+  }
+  if (tally.rows === 0) return rm(to).then(() => ({ tally }));
   const [sha256, { size }] = await Promise.all([sha256OfFile(to), stat(to), syncPath(to)]);
   return { tally, shard: { path, bytes: size, sha256 } };
 }

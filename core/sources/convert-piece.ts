@@ -1,10 +1,10 @@
+import { BOOLEAN, DOUBLE, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
 import type { Database } from '../tables/database.ts';
 import { text } from '../tables/sql.ts';
 import { LANGUAGE_SQL } from './languages.ts';
 import { isRole, nonBlank, stableUuid } from './mapping.ts';
-import type { Piece } from './raw/piece.ts';
 import type { Source } from './source.ts';
-import { addTallies, PROBLEMS_KEPT, sum, type Problem, type Tally } from './tally.ts';
+import { addTallies, PROBLEMS_KEPT, type Problem, type Tally } from './tally.ts';
 import { UNIFIED_COLUMNS, unifiedSelect } from './unified-columns.ts';
 
 const quoted = (value: string) => `'"' || left(${value}, 80) || '"'`;
@@ -46,39 +46,60 @@ export function conversionSql(source: Source): string {
     FROM checked`;
 }
 
-/** Writes a piece as one Parquet file, unless none of its rows is kept. */
-export async function convertPiece(db: Database, source: Source, piece: Piece, to: string): Promise<Tally> {
+/** Writes the rows that `raw` gives as one Parquet file, in one pass, and says where each raw row went. */
+export async function convertPiece(db: Database, source: Source, raw: string, to: string): Promise<Tally> {
   const conversion = conversionSql(source);
   if (conversion.includes('language_code(')) await db.run(LANGUAGE_SQL);
-  await db.run(`CREATE VIEW raw AS ${piece.query}; CREATE TABLE converted AS ${conversion}`);
+  const tally = addTallies([]);
+  let keptAfterNote = 0;
+  // Only a row that is not simply one raw row, written, crosses into JavaScript.
+  defineNote(db, ({ file, row, rawRows, isMerged, reason, problem }) => {
+    tally.raw += rawRows;
+    const isNews = !tally.problems.some((other) => other.row === row && other.file === file);
+    if (problem && tally.problems.length < PROBLEMS_KEPT && isNews) tally.problems.push({ file, row, problem });
+    if (reason) tally.dropped[reason] = (tally.dropped[reason] ?? 0) + rawRows;
+    else if (isMerged) tally.merged += rawRows;
+    else {
+      keptAfterNote++;
+      tally.written += Math.min(rawRows, 1);
+      tally.merged += Math.max(rawRows - 1, 0);
+    }
+    return !reason && !isMerged;
+  });
+  // The OFFSET keeps the filter from being pushed down, where it would build every conversation a second time.
+  const { rowsChanged: rows } = await db.connection.run(`
+    CREATE VIEW raw AS ${raw};
+    COPY (
+      SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')}
+      FROM (${conversion} ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
+      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 THEN true ELSE
+        note(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, '')) END)
+    TO ${text(to)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '16MB',
+      STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
+  const plain = rows - keptAfterNote;
+  return { ...tally, rows, raw: tally.raw + plain, written: tally.written + plain };
+}
 
-  const fates = await db.all<{ reason: string | null; isMerged: boolean; rows: number; raw: number; first: number }>(`
-    SELECT _dropped AS reason, _merged AS isMerged, count(*)::DOUBLE AS rows, sum(_raw_rows)::DOUBLE AS raw,
-      count_if(_raw_rows > 0)::DOUBLE AS first
-    FROM converted GROUP BY ALL`);
-  const tally = addTallies(
-    fates.map(({ reason, isMerged, rows, raw, first }) => {
-      const none = { raw, written: 0, merged: 0, dropped: {}, rows: 0, problems: [] };
-      if (reason) return { ...none, dropped: { [reason]: raw } };
-      return isMerged ? { ...none, merged: raw } : { ...none, rows, written: first, merged: raw - first };
+interface Noted extends Problem {
+  rawRows: number;
+  isMerged: boolean;
+  reason: string;
+}
+
+function defineNote(db: Database, keep: (row: Noted) => boolean): void {
+  db.connection.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name: 'note',
+      parameterTypes: [VARCHAR, DOUBLE, DOUBLE, BOOLEAN, VARCHAR, VARCHAR],
+      returnType: BOOLEAN,
+      volatile: true,
+      mainFunction(_, input, output) {
+        const rows = input.getRows() as [string, number, number, boolean, string, string][];
+        for (const [at, [file, row, rawRows, isMerged, reason, problem]] of rows.entries()) {
+          output.setItem(at, keep({ file, row, rawRows, isMerged, reason, problem }));
+        }
+        output.flush();
+      },
     }),
   );
-  // A query that joins or groups could lose a row, so the rows are counted again by other means.
-  const counted =
-    piece.rows ?? (source.group && (await db.one<{ n: number }>('SELECT count(*)::DOUBLE AS n FROM raw')).n);
-  const accounted = tally.written + tally.merged + sum(Object.values(tally.dropped));
-  if (counted !== undefined && counted !== accounted)
-    throw new Error(`${accounted} of ${counted} rows are accounted for`);
-
-  tally.problems = await db.all<Problem>(`
-    SELECT _file AS file, _row::DOUBLE AS row, min(_problem) AS problem FROM converted WHERE _problem IS NOT NULL
-    GROUP BY ALL ORDER BY ALL LIMIT ${PROBLEMS_KEPT}`);
-  if (tally.rows === 0) return tally;
-  await db.run(`
-    COPY (
-      SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')} FROM converted
-      WHERE _dropped IS NULL AND NOT _merged ${source.group ? 'ORDER BY _file, _row' : ''})
-    TO ${text(to)} (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE_BYTES '32MB',
-      STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
-  return tally;
 }

@@ -1,5 +1,6 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { glob } from 'tinyglobby';
 import { InputError } from '../errors.ts';
 import { FORMAT, readStored, writeJson } from '../folder/durable-file.ts';
 import type { FileAccess } from '../folder/file-access.ts';
@@ -28,6 +29,7 @@ export interface Conversion {
   access: FileAccess;
   /** A folder to read instead of downloading. */
   raw?: string;
+  env?: NodeJS.ProcessEnv;
   signal?: AbortSignal;
   onProgress?: (progress: string) => void;
 }
@@ -43,7 +45,7 @@ export async function convertedSources(folder: OutputFolder): Promise<ConvertedS
 
 /** Fetches and converts a source. Until that has succeeded, the folder keeps any earlier conversion of it. */
 export async function convertSource(name: string, conversion: Conversion): Promise<ConvertedSource> {
-  const { folder, run, access, raw, signal, onProgress } = conversion;
+  const { folder, run, access, raw, env = process.env, signal, onProgress } = conversion;
   const source = sourceNamed(name);
   const recipe = recipeOf(source);
   const held = await readStored<ConvertedSource>(recordPath(folder, name));
@@ -52,7 +54,7 @@ export async function convertSource(name: string, conversion: Conversion): Promi
 
   const { files, ...found } =
     raw === undefined
-      ? await downloadFiles(source, folder.private('downloads'), {
+      ? await downloadFiles(source, folder.private('downloads'), env, {
           signal,
           onProgress: ({ file, bytes, total }) => onProgress?.(`downloading ${file}, ${formatShare(bytes, total)}`),
         })
@@ -85,4 +87,15 @@ export async function removeSource(folder: OutputFolder, name: string): Promise<
   // The record goes first, so that a kill cannot leave one whose shards are gone.
   await rm(recordPath(folder, name), { force: true });
   await rm(sourceFolder(folder, name), { recursive: true, force: true });
+}
+
+/** Deletes the pieces that a killed run left. Its finished batches stay. */
+export async function clearScratch(folder: OutputFolder, name: string): Promise<void> {
+  const left = await glob('scratch-*', {
+    cwd: sourceFolder(folder, name),
+    onlyDirectories: true,
+    absolute: true,
+    expandDirectories: false,
+  });
+  for (const path of left) await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }

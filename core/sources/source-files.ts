@@ -48,15 +48,21 @@ export async function localFiles(source: Source, raw: string, access: FileAccess
 }
 
 /** Downloads into the Hugging Face cache or, from GitHub, into `gitHubCache`. */
-export async function downloadFiles(source: Source, gitHubCache: string, options: FetchOptions): Promise<FoundFiles> {
+export async function downloadFiles(
+  source: Source,
+  gitHubCache: string,
+  env: NodeJS.ProcessEnv,
+  options: FetchOptions,
+): Promise<FoundFiles> {
   const { repo, revision: wanted = 'main' } = source;
-  const fetching = { ...options, select: (paths: string[]) => choose(source, paths, repo).paths };
+  const settings = hubSettings(env);
+  const fetching = { ...options, settings, select: (paths: string[]) => choose(source, paths, repo).paths };
   const { revision, files } =
     source.host === 'github'
       ? await fetchRepository(
-          new GitHubApi(repo, options.signal),
+          new GitHubApi(repo, env.COLLOQUY_GITHUB_URL, options.signal),
           { repo, revision: wanted, pattern: '' },
-          { ...hubSettings(), cache: gitHubCache },
+          { ...settings, cache: gitHubCache },
           fetching,
         )
       : await fetchHubSource(`hf://datasets/${repo}@${wanted}`, fetching);

@@ -8,7 +8,7 @@ import { MAX_ROW_LENGTH, readBytes } from '../../inputs/text-stream.ts';
 import { fileList, identifier, text } from '../../tables/sql.ts';
 import type { Shape } from '../source.ts';
 import { ArrayToLines, mendSurrogates, rowsOf } from './json-bytes.ts';
-import { declaredColumns, isList, typeOf, type Piece, type RawFile, type Reading } from './piece.ts';
+import { declaredColumns, DOUBT, isList, typeOf, type Piece, type RawFile, type Reading } from './piece.ts';
 
 const BATCH_BYTES = 1 << 20;
 
@@ -78,30 +78,41 @@ function pieceOf(
 ): Piece {
   const { path, before, rows, longest } = part;
   const columns = Object.entries(declaredColumns(source));
-  const types = columns.map(([name, shape]) => `${text(name)}: ${text(typeOf(shape, 'JSON'))}`);
-  const values = columns.map(([name, shape]) => `${strict(identifier(name), shape, name)} AS ${identifier(name)}`);
-  const query = `
-    SELECT ${text(file.path)} AS _file, _row, ${values.join(', ')} FROM (
-      SELECT ${before} + row_number() OVER () AS _row, *
-      FROM read_json(${fileList([path])}, columns = {${types.join(', ')}}, format = 'newline_delimited', records = true,
-        hive_partitioning = false, maximum_object_size = ${Math.max(longest + 1024, 1 << 24)}))`;
-  return { file: file.path, query, rows, before, scratch: path };
+  const read = (textType: string) => `
+    SELECT ${text(file.path)} AS _file, ${before} + row_number() OVER () AS _row, *
+    FROM read_json(${fileList([path])}, format = 'newline_delimited', records = true, hive_partitioning = false,
+      columns = {${columns.map(([name, shape]) => `${text(name)}: ${text(typeOf(shape, textType))}`).join(', ')}},
+      maximum_object_size = ${Math.max(longest + 1024, 1 << 22)})`;
+  const nested = (isNested: (value: string) => string) =>
+    `coalesce(${columns.map(([name, shape]) => firstText(identifier(name), shape, name, isNested)).join(', ')})`;
+  // Asked for text, DuckDB passes off a list or an object as its JSON. Telling the two apart slows the whole read, so
+  // that is done only for a piece with text that looks like one.
+  const opens = (value: string) => `(starts_with(${value}, '[') OR starts_with(${value}, '{'))`;
+  const looksNested = nested((value) => `CASE WHEN ${opens(value)} THEN try(json(${value}))::VARCHAR = ${value} END`);
+  const isNested = nested((value) => opens(`(${value}::VARCHAR)`));
+  return {
+    file: file.path,
+    rows,
+    before,
+    scratch: [path],
+    query: `FROM (${read('VARCHAR')}) WHERE CASE WHEN ${looksNested} IS NULL THEN true ELSE error('${DOUBT}') END`,
+    inDoubt: {
+      check: `SELECT error('row ' || _row || ' has an unknown layout: ' || place || ' is a list or an object, not text')
+        FROM (SELECT _row, ${isNested} AS place FROM (${read('JSON')})) WHERE place IS NOT NULL`,
+      query: read('VARCHAR'),
+    },
+  };
 }
 
-/** Text is read as JSON and then unwrapped: asked for VARCHAR, DuckDB would pass a list or an object off as text. */
-function strict(value: string, shape: Shape, name: string): string {
-  if (shape === 'text') {
-    return `CASE WHEN starts_with(${value}, '[') OR starts_with(${value}, '{')
-      THEN error('row ' || _row || ${text(` has a list or an object in ${name}, where text belongs`)})
-      ELSE ${value} ->> '$' END`;
-  }
-  if (typeof shape === 'string') return value;
+/** The name of the first text within `value` for which `test` holds, or null. */
+function firstText(value: string, shape: Shape, name: string, test: (value: string) => string): string {
+  if (typeof shape === 'string') return shape === 'text' ? `CASE WHEN ${test(value)} THEN ${text(name)} END` : 'NULL';
   if (isList(shape)) {
     const item = `item_${name.length}`;
-    return `list_transform(${value}, lambda ${item}: ${strict(item, shape[0], `${name}[]`)})`;
+    return `list_any_value(list_transform(${value}, lambda ${item}: ${firstText(item, shape[0], `${name}[]`, test)}))`;
   }
-  const fields = Object.entries(shape).map(
-    ([field, inner]) => `${text(field)}: ${strict(`${value}.${identifier(field)}`, inner, `${name}.${field}`)}`,
+  const fields = Object.entries(shape).map(([field, inner]) =>
+    firstText(`${value}.${identifier(field)}`, inner, `${name}.${field}`, test),
   );
-  return `{${fields.join(', ')}}`;
+  return `coalesce(${fields.join(', ')})`;
 }

@@ -14,12 +14,14 @@ export interface Piece {
   file: string;
   /** A query for the declared columns, `_file`, and `_row`, which counts from 1 within the file. */
   query: string;
+  /** If `query` fails with DOUBT: a statement that fails if the doubt is founded, and the query for when it is not. */
+  inDoubt?: { check: string; query: string };
   /** How many raw rows it holds, where that is known without the query. */
   rows?: number;
   /** How many of the file's rows come before it. */
   before?: number;
-  /** A scratch file or folder to delete once it is read. */
-  scratch?: string;
+  /** Files to delete once it is read. */
+  scratch?: string[];
 }
 
 export interface Reading {
@@ -32,6 +34,8 @@ export interface Reading {
   /** Runs `work` on a database of its own. */
   withDatabase: <T>(work: (db: Database) => Promise<T>) => Promise<T>;
 }
+
+export const DOUBT = 'the layout is in doubt';
 
 export const declaredColumns = (source: Source): Columns => ({ ...source.columns, ...source.optionalColumns });
 export const isList = (shape: Shape): shape is readonly [Shape] => Array.isArray(shape);

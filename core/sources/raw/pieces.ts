@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { readdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { glob } from 'tinyglobby';
 import { ColloquyError, InputError, messageOf } from '../../errors.ts';
+import type { Database } from '../../tables/database.ts';
 import { identifier, readParquet, text } from '../../tables/sql.ts';
 import { csvPieces } from './csv-pieces.ts';
 import { jsonPieces } from './json-pieces.ts';
 import { parquetPieces } from './parquet-pieces.ts';
-import type { Piece, RawFile, Reading } from './piece.ts';
+import { DOUBT, type Piece, type RawFile, type Reading } from './piece.ts';
 
 /** The raw rows of some files, in pieces that can be converted apart. */
 export async function* piecesOf(files: RawFile[], reading: Reading): AsyncGenerator<Piece> {
@@ -32,43 +34,57 @@ async function* inOrder(files: RawFile[], reading: Reading): AsyncGenerator<Piec
 async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncGenerator<Piece> {
   const bytes = files.reduce((sum, file) => sum + file.bytes * (/\.(gz|parquet)$/.test(file.path) ? 4 : 1), 0);
   const buckets = Math.max(1, Math.ceil((2 * bytes) / reading.pieceBytes));
-  const folder = join(reading.scratch, randomUUID());
-  let dealt = 0;
+  const dealt: string[] = [];
   for await (const piece of inOrder(files, reading)) {
-    await readPiece(piece, reading, () =>
-      reading.withDatabase((db) =>
-        db.run(`
-          SET partitioned_write_flush_threshold = 32768; SET partitioned_write_max_open_files = 256;
-          COPY (SELECT *, md5_number_lower(coalesce(${identifier(key)}, '')) % ${buckets} AS bucket FROM (${piece.query}))
-          TO ${text(folder)} (FORMAT parquet, PARTITION_BY (bucket), OVERWRITE_OR_IGNORE, COMPRESSION uncompressed,
-            FILENAME_PATTERN '${String(dealt++).padStart(6, '0')}-{i}', ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0)`),
-      ),
-    );
+    const folder = join(reading.scratch, randomUUID());
+    await readPiece(piece, reading, async (db, query) => {
+      await rm(folder, { recursive: true, force: true });
+      await db.run(`
+        SET partitioned_write_flush_threshold = ${Math.min(buckets * 2048, 65536)}; SET partitioned_write_max_open_files = 512;
+        COPY (SELECT *, md5_number_lower(coalesce(${identifier(key)}, '')) % ${buckets} AS bucket FROM (${query}))
+        TO ${text(folder)} (FORMAT parquet, PARTITION_BY (bucket), COMPRESSION uncompressed, ROW_GROUP_SIZE_BYTES '256KB',
+          STRING_DICTIONARY_PAGE_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false)`);
+    });
+    dealt.push(folder);
   }
   for (let bucket = 0; bucket < buckets; bucket++) {
-    const scratch = join(folder, `bucket=${bucket}`);
-    const names = await readdir(scratch).catch(() => []);
-    if (names.length === 0) continue;
-    const query = `FROM ${readParquet(...names.sort().map((name) => join(scratch, name)))}`;
-    yield { file: files.map((file) => file.path).join(', '), query, scratch };
+    const paths = (
+      await Promise.all(dealt.map((folder) => glob(`bucket=${bucket}/*`, { cwd: folder, absolute: true })))
+    ).flatMap((found) => found.sort());
+    if (paths.length === 0) continue;
+    const query = `FROM ${readParquet(...paths)}`;
+    const { rows } = await reading.withDatabase((db) =>
+      db.one<{ rows: number }>(`SELECT count(*)::DOUBLE AS rows ${query}`),
+    );
+    yield { file: files.map((file) => file.path).join(', '), query, rows, scratch: paths };
   }
 }
 
-/** Runs `work` on a piece, names the file and row in any failure, and deletes the piece. */
-export async function readPiece<T>(piece: Piece, reading: Reading, work: () => Promise<T>): Promise<T> {
+/** Runs `work` on a piece's query, names the file and row in any failure, and deletes the piece. */
+export async function readPiece<T>(
+  piece: Piece,
+  reading: Reading,
+  work: (db: Database, query: string) => Promise<T>,
+): Promise<T> {
+  const { inDoubt } = piece;
   try {
-    return await work();
+    return await reading
+      .withDatabase((db) => work(db, piece.query))
+      .catch((error: unknown) => {
+        if (!inDoubt || !messageOf(error).endsWith(DOUBT)) throw error;
+        return reading.withDatabase((db) => db.run(inDoubt.check).then(() => work(db, inDoubt.query)));
+      });
   } catch (error) {
     throw unreadable(error, piece, reading);
   } finally {
-    if (piece.scratch) await rm(piece.scratch, { recursive: true, force: true });
+    for (const path of piece.scratch ?? []) await rm(path, { force: true });
   }
 }
 
 function unreadable(error: unknown, { file, before = 0 }: Pick<Piece, 'file' | 'before'>, reading: Reading): unknown {
   if (reading.signal?.aborted) return reading.signal.reason;
   const message = messageOf(error);
-  if (/^Out of Memory|No space left|^ENOSPC/i.test(message) || /No space left/.test(message)) {
+  if (/^Out of Memory|No space left/i.test(message)) {
     return new ColloquyError(`Cannot convert ${file}: ${message.split('\n')[0]}`);
   }
   const [first = '', ...more] = message.replace(/^[\w ]+ Error: /, '').split('\n');

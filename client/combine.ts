@@ -1,0 +1,49 @@
+import { resolve } from 'node:path';
+import type { CombineSummary } from '../activities/combine.ts';
+import { InputError } from '../core/errors.ts';
+import { openAccess } from '../core/folder/file-access.ts';
+import { tryFileLock } from '../core/folder/lock.ts';
+import { OutputFolder } from '../core/folder/output-folder.ts';
+import { checkRequest, type CombineRequest } from '../core/sources/combine-request.ts';
+import { TASK_QUEUE } from '../temporal-config/names.ts';
+import { grant, grantedAccess } from './granted-access.ts';
+import { Session, type SessionOptions } from './session.ts';
+
+export interface CombineResult extends CombineSummary {
+  folder: string;
+}
+
+/** Converts sources into a folder on this machine, and releases all that it holds. Called again, it continues. */
+export async function combine(
+  input: Omit<CombineRequest, 'store'>,
+  options: SessionOptions = {},
+): Promise<CombineResult> {
+  const request = checkRequest(input, openAccess('.'));
+  const raw = request.raw && resolve(request.raw);
+  const folder = new OutputFolder(request.output);
+  if (request.sources.length === 0) await folder.open();
+  const { id } = await folder.create('combine');
+  const lock = await tryFileLock(folder.private('combine.lock'));
+  if (!lock) throw new InputError(`Another combine is writing ${folder.path}. Wait for it, or interrupt it.`);
+  try {
+    await grant(folder, raw ? [raw] : []);
+    return await Session.onFolder(folder, options, async (session) => {
+      const store = session.storeNameFor(folder);
+      const start = () =>
+        session.client.workflow.start('combineDatasets', {
+          taskQueue: TASK_QUEUE,
+          workflowId: `${id}:${store}`,
+          // The lock shows that an open run's command is gone, and all that it finished is in the folder.
+          workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+          args: [{ ...request, output: '.', raw, store } satisfies CombineRequest],
+        });
+      const [handle] = await Promise.all([
+        session.patiently(start),
+        session.serve({ name: store, access: grantedAccess(folder) }),
+      ]);
+      return { ...(await session.result<CombineSummary>(handle)), folder: folder.path };
+    });
+  } finally {
+    await lock.close();
+  }
+}
