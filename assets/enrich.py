@@ -10,7 +10,6 @@ Sources on the Hugging Face Hub are fetched at the commits that the dataset reco
 """
 
 import argparse
-import csv
 import glob
 import gzip
 import hashlib
@@ -292,18 +291,28 @@ def json_rows(text):
             yield from value if isinstance(value, list) else [value]
 
 
-def table_rows(path, delimiter):
-    with open_text(path) as file:
-        for cells in csv.reader(file, delimiter=delimiter, skipinitialspace=True):
-            yield [strip(cell) for cell in cells]
+def table_rows(text, delimiter):
+    """Unlike the csv module, this keeps the quotes of a cell such as: "Stop" means what?"""
+    end = re.escape(delimiter)
+    cell = re.compile(rf'(?:(?!{end})[ \t])*(?:"([^"]*(?:""[^"]*)*)")?([^{end}\n]*)({end}|\n|\Z)')
+    cells = []
+    for match in cell.finditer(text):
+        quoted, rest, closer = match.groups()
+        if quoted is not None:
+            quoted = quoted.replace('""', '"')
+            rest = f'"{quoted}"{rest}' if rest.strip(" ") else quoted
+        cells.append(strip(rest))
+        if closer != delimiter:
+            yield cells
+            cells = []
 
 
-def find_header(path, names, is_text):
+def find_header(text, names, is_text):
     """The first row to name the main column: its number, its delimiter and its cells."""
     top = [
         (row, delimiter, cells)
         for delimiter in ("\t" if is_text else ",;\t|")
-        for row, cells in enumerate(itertools.islice(table_rows(path, delimiter), 20), 1)
+        for row, cells in enumerate(itertools.islice(table_rows(text, delimiter), 20), 1)
         if any(cells)
     ]
     top.sort(key=lambda candidate: (candidate[0], -len(candidate[2])))
@@ -316,7 +325,7 @@ def find_header(path, names, is_text):
         for other in naming:
             if other[0] == next_row and sum(map(bool, other[2])) > 1 and all(c.count(" ") < 3 for c in other[2]):
                 return other
-    return row, delimiter if len(cells) > 1 else "\x1f", cells
+    return row, delimiter if len(cells) > 1 else "\0", cells
 
 
 def raw_rows(path, fields):
@@ -333,16 +342,22 @@ def raw_rows(path, fields):
             for batch in pa.ipc.open_stream(file):
                 columns = {find_column(batch.schema.names, names) for names in fields} - {None}
                 yield from batch.select(list(columns)).to_pylist()
-    elif kind in ("csv", "tsv", "txt") and (found := find_header(path, fields[0], kind == "txt")):
-        row, delimiter, header = found
-        for cells in itertools.islice(table_rows(path, delimiter), row, None):
-            if cells[: len(header)] != header:
-                yield dict(itertools.zip_longest(header, cells[: len(header)]))
-    elif kind not in ("csv", "tsv", None):
+    elif kind in ("jsonl", "ndjson"):
         with open_text(path) as file:
-            lines = filter(None, map(strip, file))
-            yield from json_rows(file.read()) if kind == "json" else lines if kind == "txt" else map(json.loads, lines)
-    elif not kind:
+            yield from map(json.loads, filter(None, map(strip, file)))
+    elif kind:
+        with open_text(path) as file:
+            text = file.read()
+        if kind == "json":
+            yield from json_rows(text)
+        elif found := find_header(text, fields[0], kind == "txt"):
+            row, delimiter, header = found
+            for cells in itertools.islice(table_rows(text, delimiter), row, None):
+                if cells[: len(header)] != header:
+                    yield dict(itertools.zip_longest(header, cells[: len(header)]))
+        elif kind == "txt":
+            yield from map(strip, text.split("\n"))
+    else:
         raise ValueError("its name does not end in .parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt")
 
 
@@ -402,7 +417,7 @@ def load(name, spec, hint, fields, wanted):
                     first = found.setdefault(key, (text, *(trimmed(row.get(column)) for column in columns[2:])))
                     if first[0] != text:
                         raise InputError(f"The id {key!r} names two {name} in {path}. Give each its own id.")
-        except (ValueError, OSError, EOFError, AttributeError, csv.Error, pa.ArrowException) as error:
+        except (ValueError, OSError, EOFError, AttributeError, pa.ArrowException) as error:
             raise InputError(
                 f"Cannot read {path}: {error}. Check that it is whole, and UTF-8 if it is text."
             ) from error
@@ -549,7 +564,6 @@ def main():
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the Parquet file to write")
     for name in ("prompts", "personas"):
         parser.add_argument(f"--{name}", metavar="SOURCE", help="a file, glob, folder or hf://datasets/ path")
-    csv.field_size_limit(64_000_000)
     try:
         enrich(parser.parse_args())
     except InputError as error:

@@ -19,6 +19,11 @@ interface Header {
   cells: string[];
 }
 
+interface ParsedRow {
+  record: string[];
+  raw: string;
+}
+
 /** CSV or TSV. */
 export async function readTable(open: () => AsyncIterable<string>, sink: RowSink): Promise<void> {
   const candidates = await topRows(open());
@@ -78,10 +83,10 @@ function width({ cells }: Header): number {
 
 async function readRows(text: AsyncIterable<string>, header: Header, sink: RowSink): Promise<void> {
   sink.setHeader(header.cells);
-  const parser = parse({ ...CSV, delimiter: header.delimiter, max_record_size: MAX_ROW_LENGTH });
+  const parser = parse({ ...CSV, delimiter: header.delimiter, max_record_size: MAX_ROW_LENGTH, raw: true });
   let row = 0;
-  const take = (written: string[]): void => {
-    const cells = written.map((cell) => cell.trim());
+  const take = ({ record, raw }: ParsedRow): void => {
+    const cells = record.map((cell) => settleQuotes(cell, raw, row).trim());
     // Files joined with `cat` repeat their header.
     if (cells.every((cell) => !cell) || header.cells.every((name, index) => name === cells[index])) return;
     if (cells.slice(header.cells.length).some(Boolean)) {
@@ -91,9 +96,9 @@ async function readRows(text: AsyncIterable<string>, header: Header, sink: RowSi
     }
     sink.addCells(cells, row);
   };
-  parser.on('data', (cells: string[]) => {
+  parser.on('data', (parsed: ParsedRow) => {
     try {
-      if (++row > header.row) take(cells);
+      if (++row > header.row) take(parsed);
     } catch (error) {
       parser.destroy(error as Error);
     }
@@ -102,4 +107,16 @@ async function readRows(text: AsyncIterable<string>, header: Header, sink: RowSi
     if (!(error instanceof CsvError)) throw error;
     throw new InputError(`row ${row + 1} is not valid CSV (${error.message}). Check its double quotes`);
   });
+}
+
+/**
+ * The parser keeps the quotes of a cell that goes on after its closing quote. That is right for `"Stop" means what?`,
+ * but not for a stray space, nor for an open quote that has swallowed the rows below it.
+ */
+function settleQuotes(cell: string, raw: string, row: number): string {
+  if (!cell.startsWith('"') || raw.includes(`"${cell.replaceAll('"', '""')}"`)) return cell;
+  const padded = /^"(.*)" +$/s.exec(cell)?.[1];
+  if (padded !== undefined) return padded;
+  if (!cell.includes('\n')) return cell;
+  throw new InputError(`row ${row} opens a double quote that it does not close. Close it, or write it twice`);
 }

@@ -53,12 +53,13 @@ export async function findSource(
     };
   }
   const base = access.resolve('.');
+  const expanded = hidingNames(access, spec);
   const files = [];
   const sums = [];
   try {
-    for (const path of some(await expand(name, spec, access), name, spec)) {
+    for (const path of some(await expand(name, spec, access.resolve(spec), expanded), name, spec)) {
       signal?.throwIfAborted();
-      const info = await stat(access.resolve(path));
+      const info = await stat(expanded.resolve(path));
       const label = isInside(base, path) ? relative(base, path) : path;
       if (!info.isFile()) throw new InputError(`${label} is not a regular file. Save the ${name} to a file.`);
       files.push(describe(path, label, info.size));
@@ -71,8 +72,21 @@ export async function findSource(
   return { files, record: { name, files: sums } };
 }
 
-async function expand(name: string, spec: string, access: FileAccess): Promise<string[]> {
-  const path = access.resolve(spec);
+/** A refusal must not tell a job's author the names of files that the job may not read. */
+function hidingNames(access: FileAccess, spec: string): FileAccess {
+  return {
+    resolve(path) {
+      try {
+        return access.resolve(path);
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        throw new InputError(error.message.replace(`"${path}"`, () => `A file of "${spec}"`));
+      }
+    },
+  };
+}
+
+async function expand(name: string, spec: string, path: string, access: FileAccess): Promise<string[]> {
   if (existsSync(path)) return statSync(path).isDirectory() ? filesOfFolder(path, access) : [path];
   if (!isDynamicPattern(spec)) {
     throw new InputError(

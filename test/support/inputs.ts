@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { InputError } from '../../core/errors.ts';
+import { openAccess } from '../../core/folder/file-access.ts';
+import { loadPersonas } from '../../core/inputs/personas.ts';
+import { loadPrompts } from '../../core/inputs/prompts.ts';
+import { Database } from '../../core/tables/database.ts';
+
+export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
+
+/** What `loadPrompts` returns, with the table's `rows` and their `texts`. */
+export function readPrompts(folder, source, { vars = [], context = {}, ...options } = {}) {
+  return Database.with({}, async (db) => {
+    const access = openAccess(folder);
+    const loaded = await loadPrompts(db, { source, repeat: 1, ...options }, vars, { access, ...context });
+    const rows = await db.all('FROM prompts');
+    return { ...loaded, rows, texts: rows.map((row) => row.prompt) };
+  });
+}
+
+export function readPersonas(folder, source, minAge = 18) {
+  return Database.with({}, async (db) => ({
+    ...(await loadPersonas(db, { source, minAge }, { access: openAccess(folder) })),
+    rows: await db.all('FROM personas'),
+  }));
+}
+
+export function assertRefused(promise, message) {
+  return assert.rejects(promise, (error) => {
+    assert.ok(error instanceof InputError, error.stack);
+    assert.match(error.message, message);
+    return true;
+  });
+}
+
+/** One table as users save it. Every file gives `PROMPTS`, in order. */
+export const PROMPTS = ['"Café", or "tea"?', 'Two\nlines; 50% 🙂', "It's 007"];
+const csv = 'prompt,topic\n"""Café"", or ""tea""?",a\n"Two\nlines; 50% 🙂",b\nIt\'s 007,c\n';
+const tsv = 'prompt\ttopic\n"Café", or "tea"?\ta\n"Two\nlines; 50% 🙂"\tb\nIt\'s 007\tc\n';
+const objects = PROMPTS.map((prompt) => ({ prompt }));
+const lines = (rows) => rows.map((row) => JSON.stringify(row)).join('\n');
+const chat = (content) => [
+  { role: 'system', content: 'Be brief.' },
+  { role: 'user', content },
+  { role: 'user', content: 'And?' },
+];
+export const SAVED_AS = {
+  'plain.csv': csv,
+  'windows.CSV': `\ufeff${csv.replaceAll('\n', '\r\n')}`,
+  'old-mac.csv': csv.replaceAll('\n', '\r'),
+  'semicolons.csv': 'sep=;\nTopic; Prompt \na;"Café", or "tea"?\nb; "Two\nlines; 50% 🙂" \nc; It\'s 007 \n',
+  'titled.csv': `Prompt\n\n${csv.replace('a\n', 'a\n,\n\n')},,\n`,
+  'long-title.csv': `"Questions, spring",\n,\n${csv}`,
+  'joined.csv': csv.replace("It's", "prompt,topic\nIt's"),
+  'one-column.csv': 'PROMPT\n"Café", or "tea"?\n"Two\nlines; 50% 🙂"\nIt\'s 007',
+  'tabs.tsv': tsv,
+  'unicode-text.txt': Buffer.from(`\ufeff${tsv}`, 'utf16le'),
+  'it\'s "new" [1]*.jsonl': `\ufeff${lines(objects)}\r\n\r\n`,
+  'strings.jsonl': lines(PROMPTS),
+  'messages.jsonl': lines(PROMPTS.map((prompt) => ({ messages: chat(prompt) }))),
+  'conversational.ndjson': lines(PROMPTS.map((prompt) => ({ prompt: chat(prompt) }))),
+  'messages.csv': `id,messages\n${PROMPTS.map((p) => `1,"${JSON.stringify(chat(p)).replaceAll('"', '""')}"`).join('\n')}`,
+  'array.json': JSON.stringify(objects, null, 2),
+  'strings.json': JSON.stringify(PROMPTS),
+  'lines.json': lines(objects),
+  'hub-api.json': JSON.stringify({
+    features: [{ name: 'prompt' }],
+    rows: objects.map((row) => ({ row })),
+    partial: false,
+  }),
+};
