@@ -72,7 +72,8 @@ export class Models {
     const { signal, onSpend } = options;
     let [errors, strikes, retrying] = [0, 0, false];
     for (;;) {
-      const replica = await this.choose(request, options);
+      // Nothing is awaited between a choice and its gate, or calls that arrive together would all choose alike.
+      const replica = this.choose(request, options) ?? (await this.awaitReplica(request, options));
       const outcome = await replica.send(request, { first: retrying, signal });
       retrying = true;
       if (outcome?.usage) onSpend(spendOf(request.model, outcome.usage));
@@ -99,19 +100,23 @@ export class Models {
     }
   }
 
-  private async choose(request: ChatRequest, { endpoint, replica: preferred, signal }: CallOptions): Promise<Replica> {
+  private choose(request: ChatRequest, { endpoint, replica: preferred, signal }: CallOptions): Replica | undefined {
+    signal?.throwIfAborted();
     const replicas = this.replicasOf(endpoint, request.model);
+    for (const replica of replicas) replica.retryIfDue(request);
+    const working = replicas.filter((replica) => !replica.heldFor);
+    const load = ({ gate }: Replica): number => gate.calls / gate.limit;
+    return working.find(({ label }) => label === preferred) ?? working.sort((a, b) => load(a) - load(b))[0];
+  }
+
+  private async awaitReplica(request: ChatRequest, options: CallOptions): Promise<Replica> {
     const giveUpAt = Date.now() + (this.options.patienceMs ?? 30_000) * (1 + Math.random());
-    for (;;) {
-      signal?.throwIfAborted();
-      for (const replica of replicas) replica.retryIfDue(request);
-      const working = replicas.filter((replica) => !replica.heldFor);
-      const load = ({ gate }: Replica): number => gate.calls / gate.limit;
-      const chosen = working.find(({ label }) => label === preferred) ?? working.sort((a, b) => load(a) - load(b))[0];
+    while (Date.now() <= giveUpAt) {
+      await sleep(this.timing.backoffMs, undefined, { signal: options.signal });
+      const chosen = this.choose(request, options);
       if (chosen) return chosen;
-      if (Date.now() > giveUpAt) throw new EndpointHeldError(`Waiting for ${replicas[0]?.trouble}`);
-      await sleep(this.timing.backoffMs, undefined, { signal });
     }
+    throw new EndpointHeldError(`Waiting for ${this.replicasOf(options.endpoint, request.model)[0]?.trouble}`);
   }
 
   private replicasOf(endpoint: string, model: string): Replica[] {

@@ -10,7 +10,7 @@ export async function writeTrainParquet(
   db: Database,
   draft: string,
   run: RunRecord,
-  shardBytes = 5e9,
+  { shardBytes = 5e9, rowGroupBytes = 64e6 } = {},
 ): Promise<string[]> {
   const opening = run.job.release.redact ? 'NULL::VARCHAR' : 'prompt';
   const hints = JSON.stringify(enrichHints(run.job, run.sources));
@@ -26,7 +26,7 @@ export async function writeTrainParquet(
       FROM conversations SEMI JOIN (SELECT promptId FROM screened WHERE withheld IS NULL) USING (promptId)
       ORDER BY ordinal
     ) TO ${text(shards)} (
-      FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '64MB', FILE_SIZE_BYTES ${shardBytes},
+      FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES ${rowGroupBytes}, FILE_SIZE_BYTES ${shardBytes},
       FILENAME_PATTERN '{i}', KV_METADATA {${HINTS_KEY}: ${text(hints)}}
     );
     RESET preserve_insertion_order;

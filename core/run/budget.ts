@@ -21,8 +21,8 @@ export function affordable(job: Job, { spend, closed, open }: Spending): number 
     if (budget === undefined) return Infinity;
     const spent = measure(spend);
     const mean = (spent + measure(guess)) / (closed + 1);
-    // Short conversations close first, so the mean is too low while most are still open.
-    const reserve = mean * (1.25 + (2 * open) / (open + closed + 1));
+    // Long conversations stay open longest, so an open one costs more than the mean; most of all while few have closed.
+    const reserve = mean * (3 + (2 * open) / (open + closed + 1));
     const room = Math.floor((budget - spent) / reserve) - open;
     const oneMoreFits = open === 0 && spent + spent / Math.max(closed, 1) <= budget;
     return Math.max(room, oneMoreFits ? 1 : 0);

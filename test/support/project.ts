@@ -1,0 +1,100 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startSimulator } from '../../core/simulator/simulator.ts';
+import { Database } from '../../core/tables/database.ts';
+import { readParquet } from '../../core/tables/sql.ts';
+import { runCli, startCli } from './cli.ts';
+import { jsonLines, scratch } from './scratch.ts';
+
+export const promptRows = (count) =>
+  Array.from({ length: count }, (_, n) => ({
+    prompt_id: `p${n}`,
+    prompt: `How would I repair wobbly table number ${n}?`,
+  }));
+
+const PERSONAS = [
+  { uuid: 'a', persona: 'A night-shift baker who likes short answers.', age: 34 },
+  { uuid: 'b', persona: 'A retired surveyor who checks every figure.', age: 71 },
+  { uuid: 'c', persona: 'A pupil who collects bottle tops.', age: 9 },
+];
+
+/** A folder with prompts, personas and `job.json`, and a simulator to run it against. Close it when done. */
+export async function project({ prompts = 6, job = {}, simulator = {}, env = {} } = {}) {
+  const dir = scratch({
+    'prompts.jsonl': jsonLines(Array.isArray(prompts) ? prompts : promptRows(prompts)),
+    'personas.jsonl': jsonLines(PERSONAS),
+  });
+  const endpoint = await startSimulator({ replyBytes: 300, ...simulator });
+  const base = {
+    output: 'out',
+    model: 'm',
+    prompts: { source: 'prompts.jsonl' },
+    personas: { source: 'personas.jsonl' },
+    ...job,
+  };
+  const options = (more) => ({ cwd: dir, env: { OPENAI_BASE_URL: endpoint.url, ...env, ...more } });
+  const children = [];
+  const self = {
+    dir,
+    endpoint,
+    path: (...parts) => join(dir, ...parts),
+    read: (...parts) => readFileSync(join(dir, ...parts), 'utf8'),
+    setJob: (changes) => writeFileSync(join(dir, 'job.json'), JSON.stringify({ ...base, ...changes })),
+    run: (args = ['generate', 'job.json'], more = {}) => runCli(args, options(more)),
+    start(args = ['generate', 'job.json'], more = {}) {
+      children.push(startCli(args, options(more)));
+      return children.at(-1);
+    },
+    status: async () => JSON.parse((await self.run(['status', 'out', '--json'])).stdout || '{}'),
+    server: () => JSON.parse(self.read('out', 'private', 'server', 'server.json')),
+    rows: (out = 'out') =>
+      Database.with({}, (db) => db.all(`FROM ${readParquet(join(dir, out, 'release', 'train.parquet'))}`)),
+    failures: () =>
+      self
+        .read('out', 'private', 'failures.jsonl')
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
+    async close() {
+      for (const { child } of children) child.kill('SIGTERM');
+      await endpoint.close();
+      await Promise.all(children.map(({ ended }) => ended));
+    },
+  };
+  self.setJob({});
+  return self;
+}
+
+/** Runs `test` on a project, and closes it whatever happens. */
+export const withProject = (options, test) => async () => {
+  const made = await project(options);
+  await test(made).finally(() => made.close());
+};
+
+export async function until(condition, what = String(condition)) {
+  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await sleep(25)) {
+    const value = await condition();
+    if (value) return value;
+  }
+  throw new Error(`Gave up waiting for: ${what}`);
+}
+
+/** An `intercept` that keeps calls in flight, from when `when` is true until `release()`. */
+export function holdCalls(when = () => true) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  const hold = {
+    held: 0,
+    release: () => release(),
+    async intercept(request) {
+      if (!when(request)) return;
+      hold.held++;
+      await released;
+    },
+  };
+  return hold;
+}
+
+/** The generated messages in some rows, which is the fewest calls that can have made them. */
+export const turnsIn = (rows) => rows.reduce((sum, row) => sum + row.turns - 1, 0);
