@@ -14,7 +14,7 @@ import { Database } from '../tables/database.ts';
 import { chooseRows } from './choose-rows.ts';
 import { destinationOf, type Destination } from './destination.ts';
 import { FORMATS, type FormatName } from './formats.ts';
-import { combinedParts, generatedPart, type Part } from './parts.ts';
+import { combinedParts, generatedParts, type Part } from './parts.ts';
 import { parseFilter } from './row-filter.ts';
 import { writeRows } from './write-rows.ts';
 
@@ -95,7 +95,7 @@ async function write(
   const parts: Part[] = [];
   for (const folder of folders) {
     if ((await folder.open()).kind === 'combine') parts.push(...(await combinedParts(folder)));
-    else parts.push(await generatedPart(db, folder, { scratch, everything, signal }));
+    else parts.push(...(await generatedParts(db, folder, { scratch, everything, signal })));
   }
 
   const split = request.split ?? (everything ? undefined : 'train');

@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import type { OutputFolder } from '../folder/output-folder.ts';
 import { modelOf } from '../job/schema.ts';
 import { conversationWorkflowId } from '../../temporal-config/names.ts';
@@ -7,6 +6,7 @@ import { COUNT_NAMES, FLAG_NAMES } from '../quality/flags.ts';
 import { screenConversations } from '../quality/screen-conversations.ts';
 import { combinedShards } from '../release/read-release.ts';
 import { openConversations } from '../run/conversation-tables.ts';
+import { sortedFiles } from '../run/sorted-files.ts';
 import { CATALOG } from '../sources/catalog.ts';
 import { message, stableUuid, unixTime, user } from '../sources/mapping.ts';
 import { promptOrigins } from '../release/prompt-origins.ts';
@@ -24,9 +24,8 @@ export interface Part {
   split: string;
   benchmark: boolean;
   commercial: boolean;
-  /** How many of its conversations the simulator wrote. */
+  /** On a folder's first part: how many conversations the simulator wrote, and the prompts with no row, by reason. */
   simulated: number;
-  /** Planned prompts that have no row here, by reason. */
   absent: Record<string, number>;
 }
 
@@ -74,12 +73,12 @@ export async function combinedParts(folder: OutputFolder): Promise<Part[]> {
   });
 }
 
-/** Writes the ledger's conversations to a file in `scratch`, in input order. `everything` adds the unfinished, and detail. */
-export async function generatedPart(
+/** Writes the ledger's conversations to files in `scratch`, in input order. `everything` adds the unfinished, and detail. */
+export async function generatedParts(
   db: Database,
   folder: OutputFolder,
   { scratch, everything, signal }: { scratch: string; everything: boolean; signal?: AbortSignal },
-): Promise<Part> {
+): Promise<Part[]> {
   const { run } = await openConversations(db, folder);
   await screenConversations(db, folder, run, signal);
   const { id } = await folder.open();
@@ -101,12 +100,11 @@ export async function generatedPart(
     [{role: t.role, done: t.done, endpoint: t.endpoint, model: t.model, simulated: t.simulated,
       "at": ${unixTime('t."at" / 1000')}, ms: t.ms::BIGINT, attempts: t.attempts, input: t.input::BIGINT,
       cached_input: t.cachedInput::BIGINT, output: t.output::BIGINT, reasoning: t.reasoning::BIGINT} FOR t IN turns] AS calls`;
-  const path = join(scratch, `${randomUUID()}.parquet`);
-  await db.run(`COPY (
-    SELECT ${unified}, promptId AS prompt_id, personaId AS persona_uuid, persona, status, endReason AS end_reason,
-      withheld, simulated, ${Object.keys(MEASURE_COLUMNS).join(', ')} ${everything ? detail : ''}
-    FROM conversations LEFT JOIN screened USING (promptId) WHERE ${everything} OR status = 'done' ORDER BY ordinal
-  ) TO ${text(path)} (FORMAT parquet, COMPRESSION uncompressed, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0)`);
+  const query = `
+    SELECT ordinal, ${unified}, promptId AS prompt_id, personaId AS persona_uuid, persona, status,
+      endReason AS end_reason, withheld, simulated, ${Object.keys(MEASURE_COLUMNS).join(', ')} ${everything ? detail : ''}
+    FROM conversations LEFT JOIN screened USING (promptId) WHERE ${everything} OR status = 'done'`;
+  const paths = await sortedFiles(db, folder, query, scratch);
 
   const missing = await db.all<{ reason: string; count: number }>(`
     SELECT if(status = 'failed', 'failed', 'not reached') AS reason, count(*)::DOUBLE AS count FROM outcomes
@@ -115,7 +113,7 @@ export async function generatedPart(
     'SELECT count(*)::DOUBLE AS simulated FROM screened WHERE screened.simulated',
   );
   const origins = await promptOrigins(folder, run);
-  return {
+  return paths.map((path, index) => ({
     rows: rowsOf(path, 'train'),
     generated: true,
     folder: folder.path,
@@ -123,7 +121,7 @@ export async function generatedPart(
     split: 'train',
     benchmark: origins.length > 0 && origins.every((origin) => origin.benchmark),
     commercial: origins.every((origin) => origin.commercial),
-    simulated,
-    absent: Object.fromEntries(missing.map(({ reason, count }) => [reason, count])),
-  };
+    simulated: index === 0 ? simulated : 0,
+    absent: index === 0 ? Object.fromEntries(missing.map(({ reason, count }) => [reason, count])) : {},
+  }));
 }

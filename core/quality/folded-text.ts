@@ -1,9 +1,9 @@
 // What a character folds to. Any other value is the letter itself, and no letter is this small.
 const UNSEEN = 0;
-const BREAK = 1;
-const SILENT = 2;
+const SILENT = 1;
 /** Several letters, half a surrogate pair, or a letter that is a word by itself. */
-const SPECIAL = 3;
+const SPECIAL = 2;
+const BREAK = 3;
 
 const LETTER = /[\p{L}\p{N}]/u;
 const ACCENT_OR_APOSTROPHE = /[\p{M}'’ʼ]/u;
@@ -11,6 +11,7 @@ const UNSPACED_SCRIPT =
   /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Yi}]/u;
 
 const unitFolds = new Uint16Array(0x10000);
+let units = new Uint16Array(1024);
 const pointFolds = new Map<number, number[]>();
 
 function foldPoint(point: number): number[] {
@@ -28,9 +29,9 @@ function foldPoint(point: number): number[] {
   return folds;
 }
 
-function foldUnit(unit: number): number {
+function foldUnit(unit: number): void {
   const [only = SPECIAL, ...more] = unit >= 0xd800 && unit <= 0xdfff ? [] : foldPoint(unit);
-  return (unitFolds[unit] = more.length > 0 || only > 0xffff ? SPECIAL : only);
+  unitFolds[unit] = more.length > 0 || only > 0xffff ? SPECIAL : only;
 }
 
 const BASE = 0x01000193;
@@ -64,6 +65,7 @@ export class FoldedText {
   prefixes = new Int32Array(1024);
   /** Word `i` is the letters from `starts[i]` up to `starts[i + 1]`. */
   starts = new Int32Array(1024);
+  private opensWord = 1;
 
   clear(): this {
     this.letterCount = this.wordCount = 0;
@@ -71,43 +73,58 @@ export class FoldedText {
   }
 
   append(text: string): this {
-    this.reserve(text.length);
-    let { prefixes, starts, letterCount: letters, wordCount: words } = this;
-    let hash = prefixes[letters] as number;
-    let opensWord = 1;
-    for (let at = 0; at < text.length; at++) {
-      const unit = text.charCodeAt(at);
-      const fold = unitFolds[unit] as number;
-      if (fold > SPECIAL) {
-        starts[words] = letters;
-        words += opensWord;
-        opensWord = 0;
-        prefixes[++letters] = hash = (Math.imul(hash, BASE) + fold) | 0;
-      } else if (fold === BREAK) {
-        opensWord = 1;
-      } else if (fold === UNSEEN) {
+    if (units.length < text.length) units = new Uint16Array(2 * text.length);
+    // Reading a typed array is faster than charCodeAt, which must ask how each string is stored.
+    Buffer.from(units.buffer).write(text, 'utf16le');
+    this.opensWord = 1;
+    for (let at = 0; (at = this.appendPlain(at, text.length)) < text.length;) {
+      const unit = units[at] as number;
+      if (unitFolds[unit] === UNSEEN) {
         foldUnit(unit);
-        at--;
-      } else if (fold === SPECIAL) {
-        const point = text.codePointAt(at) as number;
-        if (point > 0xffff) at++;
-        const folds = foldPoint(point);
-        this.letterCount = letters;
-        this.reserve(folds.length + text.length - at);
-        ({ prefixes, starts } = this);
-        for (const part of folds) {
-          if (part === BREAK) opensWord = 1;
-          if (part <= SPECIAL) continue;
-          starts[words] = letters;
-          words += opensWord;
-          opensWord = 0;
-          prefixes[++letters] = hash = (Math.imul(hash, BASE) + part) | 0;
-        }
+        continue;
       }
+      const point = text.codePointAt(at) as number;
+      at += point > 0xffff ? 2 : 1;
+      if (unitFolds[unit] === SPECIAL) this.appendFolds(foldPoint(point));
     }
-    starts[words] = this.letterCount = letters;
-    this.wordCount = words;
+    this.starts[this.wordCount] = this.letterCount;
     return this;
+  }
+
+  /** Takes letters and breaks until it meets anything else, and returns where. Most of all time is spent here. */
+  private appendPlain(from: number, to: number): number {
+    this.reserve(to - from);
+    const { prefixes, starts } = this;
+    const source = units;
+    let { letterCount: letters, wordCount: words, opensWord } = this;
+    let hash = prefixes[letters] as number;
+    let at = from;
+    for (; at < to; at++) {
+      const fold = unitFolds[source[at] as number] as number;
+      if (fold < BREAK) break;
+      // All ones for a letter, zero for a break. A branch here would be mispredicted at every word's end.
+      const letter = (BREAK - fold) >> 31;
+      starts[words] = letters;
+      words = (words + (opensWord & letter)) | 0;
+      opensWord = letter + 1;
+      letters = (letters - letter) | 0;
+      prefixes[letters] = hash = (Math.imul(hash, ((BASE - 1) & letter) | 1) + (fold & letter)) | 0;
+    }
+    this.letterCount = letters;
+    this.wordCount = words;
+    this.opensWord = opensWord;
+    return at;
+  }
+
+  private appendFolds(folds: number[]): void {
+    this.reserve(folds.length);
+    for (const fold of folds) {
+      if (fold === BREAK) this.opensWord = 1;
+      if (fold <= BREAK) continue;
+      if (this.opensWord) this.starts[this.wordCount++] = this.letterCount;
+      this.opensWord = 0;
+      this.prefixes[this.letterCount + 1] = Math.imul(this.prefixes[this.letterCount++] as number, BASE) + fold;
+    }
   }
 
   start(word: number): number {

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { DuckDBAppender } from '@duckdb/node-api';
 import type { Database } from '../tables/database.ts';
@@ -14,7 +15,7 @@ interface Row extends Measurable {
 
 const TEXT_FLAGS = FLAG_NAMES.filter((flag) => flag !== 'near_duplicate');
 const BANDS = Array.from({ length: BAND_COUNT }, (_, band) => `band${band}`);
-const LONGEST_BLOCK_MS = 100;
+const LONGEST_BLOCK_MS = 25;
 
 /** SQL for the `contents` and `speakers` of a list of messages. */
 export function turnColumns(messages: string): string {
@@ -40,7 +41,8 @@ export async function measureTable(
   const appender = await db.connection.createAppender('measured');
   try {
     let rested = performance.now();
-    for await (const rows of db.chunks<Row>(query)) {
+    // A stream reads ahead, so DuckDB parses the next chunk while this one is measured.
+    for await (const rows of Readable.from(db.chunks<Row>(query), { highWaterMark: 1 }) as AsyncIterable<Row[]>) {
       for (const row of rows) {
         append(appender, row, meter.measure(row));
         if (performance.now() - rested < LONGEST_BLOCK_MS) continue;

@@ -3,7 +3,7 @@ import { FoldedText, weightOf } from './folded-text.ts';
 export interface QuotationRule {
   /** This many consecutive words of a source are a quotation. */
   run: number;
-  /** So is the whole of a shorter source, if it has at least this many. */
+  /** So is the whole of a shorter source, if it has at least this many, which must be 3 or more. */
   whole: number;
 }
 
@@ -11,6 +11,8 @@ export interface QuotationRule {
 export const RELEASE_RULE: QuotationRule = { run: 40, whole: 15 };
 
 const SPREAD = 0x9e3779b1;
+/** The text is looked up at every third letter, so a passage is entered from each of its first three. */
+const STRIDE = 3;
 
 /**
  * Finds quotations of one source, by Rabin-Karp over letters, so that respacing a quotation does not hide it.
@@ -21,7 +23,7 @@ export class QuotationFinder {
   private sourceText = '';
   private passageWords = 0;
   private passageCount = 0;
-  /** The letters in the shortest passage: how many of each are entered. */
+  /** How many letters of each passage are entered: as many as the shortest allows. */
   private headLength = 0;
   /** Open addressing, with 0 for a free slot; kept sparse, so that most look-ups end at once. */
   private heads = new Int32Array(0);
@@ -50,10 +52,11 @@ export class QuotationFinder {
     const { prefixes } = text;
     const weight = weightOf(headLength);
     const mask = -1 >>> shift;
-    for (let at = 0, last = text.letterCount - headLength; at <= last; at++) {
+    for (let at = 0, last = text.letterCount - headLength; at <= last; at += STRIDE) {
       const head = ((prefixes[at + headLength] as number) - Math.imul(prefixes[at] as number, weight)) | 0;
       for (let slot = Math.imul(head, SPREAD) >>> shift; heads[slot] !== 0; slot = (slot + 1) & mask) {
-        if (heads[slot] === (head | 1) && this.passageAt(text, at)) return true;
+        if (heads[slot] !== (head | 1)) continue;
+        for (let back = 0; back < STRIDE && back <= at; back++) if (this.passageAt(text, at - back)) return true;
       }
     }
     return false;
@@ -67,15 +70,18 @@ export class QuotationFinder {
     const { source, passageCount } = this;
     let headLength = source.letterCount;
     for (let word = 0; word < passageCount; word++) headLength = Math.min(headLength, this.passageLength(word));
-    const shift = Math.min(22, Math.clz32(passageCount * (passageCount < 4096 ? 32 : 4)));
+    headLength -= STRIDE - 1;
+    const shift = Math.min(22, Math.clz32(passageCount * STRIDE * (passageCount < 4096 ? 16 : 2)));
     const mask = -1 >>> shift;
     const heads = this.heads.length > mask ? this.heads.fill(0, 0, mask + 1) : new Int32Array(mask + 1);
     const weight = weightOf(headLength);
     for (let word = 0; word < passageCount; word++) {
-      const head = source.hash(source.start(word), headLength, weight);
-      let slot = Math.imul(head, SPREAD) >>> shift;
-      while (heads[slot] !== 0 && heads[slot] !== (head | 1)) slot = (slot + 1) & mask;
-      heads[slot] = head | 1;
+      for (let skipped = 0; skipped < STRIDE; skipped++) {
+        const head = source.hash(source.start(word) + skipped, headLength, weight);
+        let slot = Math.imul(head, SPREAD) >>> shift;
+        while (heads[slot] !== 0 && heads[slot] !== (head | 1)) slot = (slot + 1) & mask;
+        heads[slot] = head | 1;
+      }
     }
     this.heads = heads;
     this.headLength = headLength;

@@ -17,7 +17,7 @@ export function similarityBands(text: FoldedText): number[] | undefined {
   for (let word = 0; word + run <= text.wordCount; word++) {
     const hash = text.wordHash(word, run);
     const bin = hash >>> 26;
-    if (hash < (minima[bin] as number) || hash === EMPTY) minima[bin] = hash === EMPTY ? EMPTY - 1 : hash;
+    if (hash >> 1 < (minima[bin] as number)) minima[bin] = hash >> 1;
   }
   const bands = [];
   for (let band = 0; band < BAND_COUNT; band++) {

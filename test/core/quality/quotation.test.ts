@@ -79,7 +79,7 @@ describe('the quotation check', () => {
     ];
     const text = (maxLength) => fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' });
     const outcomes = { true: 0, false: 0 };
-    for (const rule of [RELEASE_RULE, { run: 4, whole: 2 }]) {
+    for (const rule of [RELEASE_RULE, { run: 4, whole: 3 }]) {
       const reused = new QuotationFinder(rule);
       const property = fc.property(text(rule.run * 8), text(30), fc.nat(), fc.nat(), (source, noise, from, length) => {
         const start = from % 2 === 0 ? 0 : from % (source.length + 1);
