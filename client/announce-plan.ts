@@ -31,7 +31,7 @@ export async function announcePlan(plan: Plan, options: { yes: boolean; say: (li
   if (!isFirstRun) return;
 
   const [needed, free] = [
-    planned * FOLDER_BYTES + Math.min(planned, 10 * KEPT_HISTORIES) * HISTORY_BYTES,
+    planned * FOLDER_BYTES + Math.min(planned, 3 * KEPT_HISTORIES) * HISTORY_BYTES,
     await freeBytes(plan.folder),
   ];
   if (free < needed)

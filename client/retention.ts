@@ -2,21 +2,22 @@ import { msToTs } from '@temporalio/common';
 import type { Progress } from '../core/run/progress.ts';
 import type { Session } from './session.ts';
 
-/** The last conversations of a job keep their histories for a long time; the bulk before them, only briefly. */
+/** About this many of the latest conversations have their histories. The job's last ones keep them for a long time. */
 export const KEPT_HISTORIES = 10_000;
-const BRIEF_SECONDS = 3600;
+const SHORTEST_SECONDS = 120;
 const LONG_SECONDS = 30 * 86_400;
 
 /**
  * Keeps the dev server's database from growing with the job. A history's retention is fixed when it closes, so changing
  * the namespace's as the run goes is enough. A cluster's retention is its operator's business.
  */
-export function historyKeeper({ client, server }: Session): (progress?: Progress) => Promise<void> {
-  let current: number | undefined;
-  return async (progress) => {
-    const isBulk = progress?.phase === 'running' && progress.planned - progress.done - progress.failed > KEPT_HISTORIES;
-    const seconds = isBulk ? BRIEF_SECONDS : LONG_SECONDS;
-    if (!server || seconds === current) return;
+export function historyKeeper({ client, server }: Session): (progress: Progress) => Promise<void> {
+  let current = 0;
+  return async ({ phase, planned, done, failed, perMinute = 0 }) => {
+    const isBulk = phase === 'running' && planned - done - failed > KEPT_HISTORIES;
+    const wanted = isBulk ? (60 * KEPT_HISTORIES) / perMinute : Infinity;
+    const seconds = Math.round(Math.min(Math.max(wanted, SHORTEST_SECONDS), LONG_SECONDS));
+    if (!server || Math.abs(seconds - current) < current / 4) return;
     const config = { workflowExecutionRetentionTtl: msToTs(seconds * 1000) };
     await client.workflowService.updateNamespace({ namespace: client.options.namespace, config });
     current = seconds;

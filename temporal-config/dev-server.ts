@@ -13,7 +13,32 @@ const DYNAMIC_CONFIG = {
   'matching.persistenceMaxQPS': 100_000,
   // A conversation that failed is started again, under the same id, by the next run.
   'history.workflowIdReuseMinimalInterval': '0s',
+  // Work that only a cluster of many machines, or features that Colloquy does not use, would repay.
+  'history.enableTransitionHistory': false,
+  'history.enableChasm': false,
+  'history.sendRawHistoryBetweenInternalServices': true,
+  'matching.numTaskqueueReadPartitions': 1,
+  'matching.numTaskqueueWritePartitions': 1,
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
+  // Room for the largest window. By default, 128,000 closed workflows would stay in memory.
+  'history.hostLevelCacheMaxSize': 12_000,
+  'history.eventsCacheMaxSizeBytes': 32 << 20,
+  // Lets the histories of a fast run expire as quickly as they are made.
+  'system.namespaceMinRetentionLocal': '1m',
+  'history.retentionTimerJitterDuration': '10s',
 };
+
+const SQLITE_PRAGMAS = {
+  // These two survive any crash of the process. A power cut can lose the last moments, but cannot corrupt the file.
+  journal_mode: 'WAL',
+  synchronous: 'NORMAL',
+  wal_autocheckpoint: 20_000,
+  cache_size: -200_000,
+  temp_store: 'MEMORY',
+};
+
+/** Trades memory, up to a bound, for fewer garbage collections. */
+export const DEV_SERVER_ENV = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
 
 /** The arguments of `temporal` for a folder's own server. */
 export function devServerArguments(options: { database: string; port: number; uiPort: number }): string[] {
@@ -27,9 +52,7 @@ export function devServerArguments(options: { database: string; port: number; ui
     '--log-level=error',
     '--disable-config-file',
     '--disable-config-env',
-    // These survive any crash of the process. A power cut can lose the last moments, but cannot corrupt the file.
-    '--sqlite-pragma=journal_mode=WAL',
-    '--sqlite-pragma=synchronous=NORMAL',
+    ...Object.entries(SQLITE_PRAGMAS).map(([name, value]) => `--sqlite-pragma=${name}=${value}`),
     ...Object.values(SEARCH_ATTRIBUTES).map((name) => `--search-attribute=${name}=Keyword`),
     ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
   ];

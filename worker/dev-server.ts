@@ -6,7 +6,7 @@ import getPort from 'get-port';
 import { ColloquyError, messageOf } from '../core/errors.ts';
 import { FORMAT, readStored, writeJson } from '../core/folder/durable-file.ts';
 import { isLocked, tryFileLock, withLock } from '../core/folder/lock.ts';
-import { devServerArguments } from '../temporal-config/dev-server.ts';
+import { DEV_SERVER_ENV, devServerArguments } from '../temporal-config/dev-server.ts';
 import { temporalBinary } from './temporal-binary.ts';
 
 /** `server.json`. It counts only while `alive.lock` is held, and the server's own process holds that. */
@@ -123,6 +123,7 @@ async function start(
     // The lock passes to the server with the descriptor, and the kernel frees it when the server ends.
     const server = spawn(binary, devServerArguments({ database: 'temporal.db', port, uiPort }), {
       cwd: folder,
+      env: { ...DEV_SERVER_ENV, ...process.env },
       detached: true,
       stdio: ['ignore', log.fd, log.fd, alive.fd],
     });

@@ -31,6 +31,15 @@ export interface RunningWorker {
 /** Above the largest window, so that the gates decide how many calls are in flight, and not Temporal's slots. */
 const MOST_OPEN = 10_000;
 
+/**
+ * The SDK guards each entry into workflow code with a timeout, for which Node starts a thread: an eighth of the worker's
+ * CPU time. Colloquy's workflows have no loop that could spin, and Temporal's task timeout still applies.
+ */
+class UnguardedWorker extends Worker {
+  protected static override createWorkflowCreator: typeof Worker.createWorkflowCreator = (bundle, options, logger) =>
+    super.createWorkflowCreator(bundle, { ...options, isolateExecutionTimeoutMs: undefined as never }, logger);
+}
+
 /** Serves task queue `colloquy`, and a store's files queue if it is given one. */
 export async function startWorker({
   cluster,
@@ -55,7 +64,11 @@ export async function startWorker({
     store,
   );
 
-  const connection = await NativeConnection.connect(cluster.connectionOptions);
+  const isLoopback = /^(127\.|localhost\b|\[::1])/.test(cluster.connectionOptions.address ?? '');
+  const connection = await NativeConnection.connect({
+    ...cluster.connectionOptions,
+    grpcCompression: { codec: isLoopback ? 'none' : 'gzip' },
+  });
   const common = {
     connection,
     namespace: cluster.namespace,
@@ -66,13 +79,15 @@ export async function startWorker({
     maxHeartbeatThrottleInterval: '2s',
   } as const;
   const workers = await Promise.all([
-    Worker.create({
+    UnguardedWorker.create({
       ...common,
       taskQueue: TASK_QUEUE,
       workflowBundle,
       activities: shared,
       maxCachedWorkflows: MOST_OPEN,
       maxConcurrentWorkflowTaskExecutions: 100,
+      // A task that finds no poller waiting is written to the database first.
+      maxConcurrentWorkflowTaskPolls: 48,
       maxConcurrentLocalActivityExecutions: 200,
       stickyQueueScheduleToStartTimeout: '5s',
     }),

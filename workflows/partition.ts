@@ -34,7 +34,7 @@ export const drain = defineSignal('drain');
 
 /** Runs a finite slice of the queue as `conversation` children, starting each when the run's window has room. */
 export async function partition({ ref, from }: Slice): Promise<{ conversations: number }> {
-  const { admitConversations } = fileActivities(ref.store, { heartbeatTimeout: '6s' });
+  const { admitConversations } = fileActivities(ref.store, { heartbeatTimeout: '4s' });
   const admitting = new CancellationScope();
   setHandler(drain, () => admitting.cancel());
   let [next, started, closed] = [from, 0, 0];

@@ -9,6 +9,7 @@ import { counted, formatBytes, formatCount, formatDuration, formatShare } from '
 import { packagePath } from '../../core/package.ts';
 import { table } from '../../core/release/markdown.ts';
 import { readRun } from '../../core/run/run-record.ts';
+import { DEFAULT_OPTIONS } from '../../core/simulator/options.ts';
 import { startSimulator } from '../../core/simulator/simulator.ts';
 import { positive } from './arguments.ts';
 import { EmbeddedRun } from './embedded-run.ts';
@@ -36,16 +37,18 @@ interface Sample {
 const options = new Command('npm run bench:full --')
   .option('--prompts <count>', `default: ${FULL_SIZE.prompts}, or 2000000 with --plan`, positive)
   .option('--latency <ms>', "the endpoint's median", positive)
+  .option('--messages <most>', 'the longest conversation: 3, 5, 7 or 9', positive, 9)
   .option('--plan', `only plans, and calls for ${SECONDS_AFTER_PLANNING} s`)
   .option('--fresh', 'starts over, where the default is to continue')
   .parse()
-  .opts<{ prompts?: number; latency?: number; plan?: true; fresh?: true }>();
+  .opts<{ prompts?: number; latency?: number; messages: number; plan?: true; fresh?: true }>();
 
 const prompts = options.prompts ?? (options.plan ? 2_000_000 : FULL_SIZE.prompts);
 const cache = packagePath('.cache', 'bench');
 const folder = join(cache, `${options.plan ? 'plan' : 'full'}-${prompts}`);
 const samplesPath = join(folder, 'samples.jsonl');
-const simulator = await startSimulator({ latencyMs: options.latency ?? 0 });
+const endpoint = { ...DEFAULT_OPTIONS, latencyMs: options.latency ?? 0, maxMessages: options.messages };
+const simulator = await startSimulator(endpoint);
 const run = new EmbeddedRun(folder, simulator.url);
 
 async function bytesIn(path: string): Promise<number> {
@@ -158,7 +161,7 @@ async function full(): Promise<string[][]> {
     if (outcome === 'killed') note('Killed the command and its server. Starting again.');
   }
   note('Checking every row');
-  const needed = await checkRelease(run.output, prompts);
+  const needed = await checkRelease(run.output, prompts, endpoint);
   const rates = ratesByTenth(samples);
   const releasing = samples.filter(({ phase }) => phase === 'releasing');
   return [

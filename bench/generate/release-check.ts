@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { OutputFolder } from '../../core/folder/output-folder.ts';
 import { MANIFEST, type Manifest, sha256OfFile } from '../../core/release/manifest.ts';
 import { openRun } from '../../core/run/run-record.ts';
-import { type ChatBody, DEFAULT_OPTIONS } from '../../core/simulator/options.ts';
+import { type ChatBody, DEFAULT_OPTIONS, type SimulatorOptions } from '../../core/simulator/options.ts';
 import { lengthOf, readTurn, replyTo } from '../../core/simulator/turn.ts';
 import { Database } from '../../core/tables/database.ts';
 import { readParquet } from '../../core/tables/sql.ts';
@@ -25,9 +25,9 @@ export async function checkManifest(folder: OutputFolder): Promise<string[]> {
   return files.filter(({ path }) => path.endsWith('.parquet')).map(({ path }) => join(folder.release, path));
 }
 
-function checkRow(row: Row, index: number, adults: Set<string>): void {
+function checkRow(row: Row, index: number, adults: Set<string>, options: SimulatorOptions): void {
   const { prompt, prompt_id } = promptAt(index);
-  const length = lengthOf(prompt, DEFAULT_OPTIONS);
+  const length = lengthOf(prompt, options);
   assert.deepEqual(
     [row.prompt_id, row.messages.length, Number(row.turns), row.end_reason, row.messages[0]?.content],
     [prompt_id, length, length, 'resolved', null],
@@ -39,7 +39,7 @@ function checkRow(row: Row, index: number, adults: Set<string>): void {
     assert.equal(role, at % 2 ? 'assistant' : 'user', `row ${index}, message ${at}`);
     if (role === 'assistant') {
       // The reply depends on every earlier message, so a lost, doubled or misplaced turn shows here.
-      const reply = replyTo(readTurn(JSON.stringify({ model: '', messages })), DEFAULT_OPTIONS);
+      const reply = replyTo(readTurn(JSON.stringify({ model: '', messages })), options);
       assert.equal(content, reply.content, `row ${index}, message ${at} is not what the endpoint answered`);
     } else assert.ok(at === 0 || content, `row ${index}, message ${at} is blank`);
     messages.push({ role, content: content ?? prompt });
@@ -50,7 +50,7 @@ function checkRow(row: Row, index: number, adults: Set<string>): void {
  * Throws unless the release holds each of the invented prompts once, in order, with the very replies that the
  * simulator gives. Returns the number of calls that the rows needed.
  */
-export async function checkRelease(folder: OutputFolder, prompts: number): Promise<number> {
+export async function checkRelease(folder: OutputFolder, prompts: number, options = DEFAULT_OPTIONS): Promise<number> {
   const tables = await checkManifest(folder);
   const { planned, rows, withheld, failed, notReached } = (await openRun(folder)).summary ?? {};
   assert.deepEqual(
@@ -64,7 +64,7 @@ export async function checkRelease(folder: OutputFolder, prompts: number): Promi
   await Database.with({}, async (db) => {
     for await (const chunk of db.chunks<Row>(`FROM ${readParquet(...tables)}`)) {
       for (const row of chunk) {
-        checkRow(row, checked++, adults);
+        checkRow(row, checked++, adults, options);
         calls += row.messages.length - 1;
       }
     }

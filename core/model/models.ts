@@ -38,12 +38,15 @@ const FREE_ERRORS = 2;
 /** Errors in a row, each followed by a good probe, that fail a prompt. An endpoint failing half its calls gives that once in 250,000. */
 const STRIKES = 8;
 const ERRORS_OF_AN_OUTAGE = 5;
+const PACE_SPAN_MS = 3000;
+const MOST_SPARES = 256;
 
 /** This worker's endpoints. It sees a call through everything that is not the prompt's fault. */
 export class Models {
   private readonly workerId = randomBytes(4).toString('hex');
   private readonly replicas = new Map<string, Replica[]>();
   private readonly timing: Timing;
+  private pace = { perSecond: 0, at: 0 };
 
   constructor(private readonly options: ModelsOptions) {
     this.timing = { deadlineMs: options.deadlineMs ?? 30 * 60_000, backoffMs: options.backoffMs ?? 250 };
@@ -60,7 +63,13 @@ export class Models {
       .flat()
       .reduce((sum, replica) => sum + (replica.heldFor ? 0 : replica.gate.limit), 0);
     const calls = Math.max(limits, 16);
-    return { worker: this.workerId, conversations: Math.ceil(calls + Math.min(calls / 2, 256) + 16), at: Date.now() };
+    // A quick endpoint needs more of them: a second's calls, which also lets Temporal do its work in batches.
+    const spares = Math.min(calls / 2 + this.callsASecond, MOST_SPARES) + 16;
+    return { worker: this.workerId, conversations: Math.ceil(calls + spares), at: Date.now() };
+  }
+
+  private get callsASecond(): number {
+    return this.pace.perSecond * Math.exp((this.pace.at - performance.now()) / PACE_SPAN_MS);
   }
 
   /** Why calls are waiting, if some endpoint has no replica that works. */
@@ -79,8 +88,10 @@ export class Models {
       if (outcome?.usage) onSpend(spendOf(request.model, outcome.usage));
       replica.takeProbeSpend().forEach(onSpend);
 
-      if (outcome?.kind === 'completion' && outcome.usage)
+      if (outcome?.kind === 'completion' && outcome.usage) {
+        this.pace = { perSecond: this.callsASecond + 1000 / PACE_SPAN_MS, at: performance.now() };
         return { ...outcome, usage: outcome.usage, replica: replica.label };
+      }
       if (outcome?.kind === 'refused') return outcome;
       if (outcome?.kind === 'throttled') {
         await sleep(Math.min(outcome.retryAfterMs ?? this.timing.backoffMs, LONGEST_WAIT_MS), undefined, { signal });

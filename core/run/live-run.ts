@@ -5,6 +5,7 @@ import type { OutputFolder } from '../folder/output-folder.ts';
 import { tokensOf, usdOf } from '../job/cost.ts';
 import type { LedgerWriter } from '../ledger/writer.ts';
 import type { Models } from '../model/models.ts';
+import { MOST_CALLS } from '../model/throughput-climber.ts';
 import { jsonBytes, MOST_CONVERSATION_BYTES, tooLarge } from '../selfplay/done-check.ts';
 import { toRecord, type Assignment, type RunRef } from './assignment.ts';
 import { affordable } from './budget.ts';
@@ -28,6 +29,8 @@ const DEMAND_LASTS_MS = 120_000;
 const LEAST_FREE_BYTES = 100e6;
 /** When this many new prompts fail in a row, the cause is the job, and going on would only spend money. */
 export const MOST_FAILURES_IN_A_ROW = 200;
+/** After a crash, the conversations that were open stay silent until their heartbeats time out. */
+const SILENT_AFTER_CRASH_MS = 20_000;
 const RATE_SPAN_MS = 300_000;
 
 /** A planned run, as the store's worker sees it: one window of open conversations, shared by all partitions. */
@@ -40,6 +43,8 @@ export class LiveRun {
   private saveTrouble?: string;
   private readonly samples: { at: number; closed: number }[] = [];
   private wake?: () => void;
+  /** Conversations that were already open when this process took the run over. */
+  private inherited?: { count: number; until: number };
 
   constructor(
     readonly folder: OutputFolder,
@@ -65,6 +70,7 @@ export class LiveRun {
       if (await this.isSuperseded()) return { assignments: [], next: from, end: 'superseded' };
       if (from >= run.queued) return { assignments: [], next: from, end: 'exhausted' };
       await tally.catchUp();
+      this.inherited ??= { count: tally.open, until: Date.now() + SILENT_AFTER_CRASH_MS };
       // A retry, or a reset, asks again for slots that already count as open.
       if (from < tally.admitted) return this.take(from, Math.min(most, tally.admitted - from));
       if (tally.failedInARow >= MOST_FAILURES_IN_A_ROW) return { assignments: [], next: from, end: 'failing' };
@@ -77,7 +83,8 @@ export class LiveRun {
       if (budgeted === 0 && tally.open === 0) return { assignments: [], next: from, end: 'budget' };
       const ceiling = run.job.concurrency === 'auto' ? Infinity : run.job.concurrency;
       const demand = this.demand();
-      const room = Math.min(ceiling, demand) - tally.open;
+      const silent = Date.now() < this.inherited.until ? Math.min(this.inherited.count, MOST_CALLS) : 0;
+      const room = Math.min(ceiling, demand + silent) - tally.open;
       // The spares in the window cover the wait for a batch, which costs Temporal far less than single starts.
       const batch = ceiling < demand ? 1 : Math.min(Math.ceil(demand / 8), 32);
       if (room >= batch && budgeted > 0 && !this.diskTrouble) return this.take(from, Math.min(most, room, budgeted));
