@@ -53,11 +53,11 @@ export function createCombineActivities(dependencies: StoreDependencies): Combin
         const folder = folderOf(request.output, ...request.sources, ...request.remove);
         if (request.sources.length === 0) await folder.open();
         await folder.create('combine');
-        return folder.claim(...(await claimant(client, folder)), async ({ run }) => {
+        const { run } = await folder.claim(...(await claimant(client, folder)), async () => {
           for (const name of request.remove) await removeSource(folder, name);
           for (const name of request.sources) await clearScratch(folder, name);
-          return { ...request, run };
         });
+        return { ...request, run };
       }),
 
     convertSource({ output, raw, run }, name) {

@@ -52,7 +52,9 @@ export function createGenerationActivities(dependencies: StoreDependencies, runs
           await writeProgress(live.folder, progress);
           if (!stopping || !progress.waitingFor) wellAt = Date.now();
           if (Date.now() - wellAt > TROUBLE_BEFORE_INTERRUPTING_MS) return;
-          await sleep(500, undefined, { signal });
+          await sleep(500, undefined, { signal }).catch(() => {});
+          if (dependencies.shutdown.aborted) await writeProgress(live.folder, { ...progress, left: true });
+          signal.throwIfAborted();
         }
       };
       return withHeartbeat(dependencies, watch, () => progress).catch(unlessHopeless);

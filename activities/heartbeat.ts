@@ -53,7 +53,8 @@ export function decisiveStep<T>(
 
 /** An expected failure that is retried, and is not logged as a fault. */
 export function tryAgain(message: string, type: string, delayMs = 500): ApplicationFailure {
-  return ApplicationFailure.create({ message, type, nextRetryDelay: delayMs, category: 'BENIGN' });
+  const failure = ApplicationFailure.create({ message, type, nextRetryDelay: delayMs, category: 'BENIGN' });
+  return Object.assign(failure, { stack: '' });
 }
 
 /** A failure that is not retried. Type `InputError` is how the CLI knows to exit 2. */

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import type { OutputFolder, Owner } from '../core/folder/output-folder.ts';
-import { isFresh, readProgress } from '../core/run/progress.ts';
+import { isServed } from '../core/run/progress.ts';
 
 /** Undefined if Temporal does not know the workflow, or no longer does. */
 export async function describe(client: Client, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
@@ -26,7 +26,7 @@ export async function claimant(
   const owner = { workflowId, runId, cluster: await clusterId(client) };
   const isOpen = async (other: Owner): Promise<boolean> => {
     // Another cluster cannot be asked, but a run that is alive there keeps its progress fresh.
-    if (other.cluster !== owner.cluster) return isFresh(await readProgress(folder));
+    if (other.cluster !== owner.cluster) return isServed(folder);
     return other.workflowId !== workflowId && (await isRunning(client, other.workflowId));
   };
   return [owner, isOpen];

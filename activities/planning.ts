@@ -38,7 +38,7 @@ export function planRun(dependencies: StoreDependencies, runs: OpenRuns, request
       async function takeOver(): Promise<FolderRecord> {
         signal.throwIfAborted();
         await folder.create('generate');
-        const record = await folder.claim(...(await claimant(client, folder)), (claimed) => Promise.resolve(claimed));
+        const record = await folder.claim(...(await claimant(client, folder)));
         const unsettled = (await unsettledPrompts(db, folder)).map((promptId) =>
           conversationWorkflowId(record.id, promptId),
         );

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+// This needs the SDK's packages to share one protobufjs, which is why package.json names that.
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
 import { Worker } from '@temporalio/worker';
 import { describe } from '../activities/ownership.ts';

@@ -33,8 +33,7 @@ export function summaryText(summary: RunSummary, folder: string): string {
   const { planned, rows, withheld, failed, notReached, calls, tokens, usd, stopReason, unreadableLines } = summary;
   return [
     `Released ${formatCount(rows)} of ${counted(planned, 'conversation')}: ${join(folder, 'release')}`,
-    withheld > 0 &&
-      `  ${formatCount(withheld)} withheld, for quoting a source or by release.exclude; exports still have the former`,
+    withheld > 0 && `  ${formatCount(withheld)} withheld: they quote a source, or are in release.exclude`,
     failed > 0 &&
       `  ${formatCount(failed)} failed: see ${join(folder, 'private', 'failures.jsonl')}; running again retries them`,
     notReached > 0 &&

@@ -105,9 +105,18 @@ export class Session {
   }
 
   /** The workflow's result, through any outage of the server. `onTick` is called twice a second meanwhile. */
-  async result<T>(handle: Pick<WorkflowHandle, 'result'>, onTick?: () => Promise<void>): Promise<T> {
+  async result<T>({ workflowId }: Pick<WorkflowHandle, 'workflowId'>, onTick?: () => Promise<void>): Promise<T> {
     const done = new AbortController();
-    const wait = (): Promise<T> => this.client.withAbortSignal(done.signal, () => handle.result() as Promise<T>);
+    const latest = this.client.workflow.getHandle(workflowId);
+    const wait = (): Promise<T> =>
+      this.client
+        .withAbortSignal(done.signal, () => latest.result() as Promise<T>)
+        .catch(async (error: unknown) => {
+          // A reset terminates a workflow, and goes on in a new execution.
+          const wasTerminated = error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
+          if (wasTerminated && (await latest.describe()).status.name !== 'TERMINATED') return wait();
+          throw error;
+        });
     const ticking = (async () => {
       while (onTick && (await sleep(500, true, { signal: done.signal }).catch(() => false)))
         await onTick().catch(() => {});

@@ -1,6 +1,7 @@
 import { isRunning } from '../activities/ownership.ts';
 import { InputError } from '../core/errors.ts';
 import { OutputFolder } from '../core/folder/output-folder.ts';
+import type { Job } from '../core/job/schema.ts';
 import { checkEndpoints } from '../core/run/inspect-job.ts';
 import { isFresh, readProgress } from '../core/run/progress.ts';
 import { readRun, type RunSummary } from '../core/run/run-record.ts';
@@ -26,14 +27,6 @@ export async function stop(output: string, options: StopOptions = {}): Promise<G
     const { client } = session;
     const store = session.storeNameFor(folder);
     const isOpen = await isRunning(client, workflowId);
-    const servedElsewhere = isOpen && (run.job.store !== store || isFresh(await readProgress(folder)));
-    let now = options.now ?? false;
-    try {
-      if (!servedElsewhere) checkEndpoints(run.job, options.env ?? process.env);
-    } catch {
-      options.onNotice?.('No endpoint is configured here, so open conversations are saved as they are.');
-      now = true;
-    }
 
     // A run that was terminated, or whose server lost it, is taken up again only to be released.
     const handle = isOpen
@@ -43,20 +36,31 @@ export async function stop(output: string, options: StopOptions = {}): Promise<G
           workflowId: `${record.id}:${store}`,
           args: [{ ...run.job, output: '.', store }, { releaseOnly: true }],
         });
-    if (isOpen) await handle.signal('stop', { now });
+    if (isOpen) await handle.signal('stop', { now: options.now });
 
-    const serve = (): Promise<void> => session.serve({ name: store, access: grantedAccess(folder) });
-    let serving = !servedElsewhere;
-    if (serving) await serve();
-    const report = reportProgress(session, folder, options);
-    const summary = await session.result<RunSummary>(handle, async () => {
-      await report();
-      // The command that was serving the run has gone.
-      if (!serving && run.job.store === store && !isFresh(await readProgress(folder))) {
-        serving = true;
-        await serve();
+    let serving = false;
+    const serveIfNeeded = async (): Promise<void> => {
+      if (serving || (isOpen && (run.job.store !== store || isFresh(await readProgress(folder))))) return;
+      serving = true;
+      if (isOpen && !options.now && !hasEndpoints(run.job, options)) {
+        options.onNotice?.('No endpoint is configured here, so open conversations are saved as they are.');
+        await handle.signal('stop', { now: true });
       }
-    });
+      await session.serve({ name: store, access: grantedAccess(folder) });
+    };
+    await serveIfNeeded();
+    const report = reportProgress(session, folder, options);
+    // The command that is serving the run may go at any time.
+    const summary = await session.result<RunSummary>(handle, () => serveIfNeeded().then(report));
     return { ...summary, folder: folder.path };
   });
+}
+
+function hasEndpoints(job: Job, { env = process.env }: SessionOptions): boolean {
+  try {
+    checkEndpoints(job, env);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -20,6 +20,12 @@ const DYNAMIC_CONFIG = {
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
   'system.forceSearchAttributesCacheRefreshOnRead': false,
+  // On SQLite, each look for due timers reads every fired one that is not yet cleared. So look seldom, and clear often.
+  'history.timerProcessorMaxPollRPS': 4,
+  'history.timerTaskBatchSize': 1000,
+  'history.timerProcessorUpdateAckInterval': '3s',
+  // A partition's children would otherwise start by fighting for its lock.
+  'history.taskSchedulerEnableExecutionQueueScheduler': true,
   // Room for the largest window. By default, 128,000 closed workflows would stay in memory.
   'history.hostLevelCacheMaxSize': 12_000,
   'history.eventsCacheMaxSizeBytes': 32 << 20,

@@ -20,7 +20,7 @@ function inventedText(bytes: number): Buffer {
     ).join(''),
   );
   const gaps = [
-    ...' '.repeat(150),
+    ...Array(150).fill(' '),
     ...Array(9).fill(', '),
     ...Array(8).fill('. '),
     '.\n\n',

@@ -21,7 +21,10 @@ export function combineCommand(program: Command): void {
     .option('--list', 'show the sources, their files and their terms')
     .option('--out <folder>', 'the output folder; it keeps the sources that it has')
     .option('--raw <folder>', 'read <folder>/<config>/, laid out as upstream, instead of downloading')
-    .option('--remove <config>', 'take a source out; may be repeated', (name, names: string[] = []) => [...names, name])
+    .option('--remove <config>', 'take a source out; may be repeated', (name, names?: string[]) => [
+      ...(names ?? []),
+      name,
+    ])
     .action(async (configs: string[], { all, list, out, raw, remove }: Flags) => {
       const { catalogText, releasedText, troubleText } = await import('../combine-text.ts');
       if (list) return print(catalogText());

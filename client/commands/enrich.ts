@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted, formatBytes, formatCount } from '../../core/format.ts';
-import { InterruptedError } from '../exit-status.ts';
+import { interruptible } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 
 interface Flags {
@@ -22,23 +22,21 @@ export function enrichCommand(program: Command): void {
     .option('--personas <source>', 'likewise')
     .action(async (flags: Flags) => {
       const { enrich } = await import('../../core/enrich/enrich.ts');
-      const stop = new AbortController();
-      for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
       let shownAt = Date.now();
       const progress = (line: string): void => {
         if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
         shownAt = Date.now();
         note(line);
       };
-      const { rows } = await enrich({
-        ...flags,
-        signal: stop.signal,
-        onWarning: note,
-        onProgress: ({ file, bytes, total }) => progress(`${file}: ${formatBytes(bytes)} of ${formatBytes(total)}`),
-        onRows: ({ written, total }) => progress(`${formatCount(written)} of ${counted(total, 'conversation')}`),
-      }).catch((error: unknown) => {
-        throw stop.signal.aborted ? new InterruptedError('Interrupted. Nothing was written.') : error;
-      });
+      const { rows } = await interruptible('Nothing was written.', (signal) =>
+        enrich({
+          ...flags,
+          signal,
+          onWarning: note,
+          onProgress: ({ file, bytes, total }) => progress(`${file}: ${formatBytes(bytes)} of ${formatBytes(total)}`),
+          onRows: ({ written, total }) => progress(`${formatCount(written)} of ${counted(total, 'conversation')}`),
+        }),
+      );
       print(`Wrote ${counted(rows, 'conversation')} to ${flags.out}`);
       note("It holds the sources' text, under their own licences. Use it locally; do not redistribute it.");
     });

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ExportRequest } from '../../core/export/export-dataset.ts';
 import { counted } from '../../core/format.ts';
-import { interruptible } from '../interruptible.ts';
+import { interruptible } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 
 function share(value: string): number {
@@ -23,8 +23,8 @@ function alsoWhere(condition: string, earlier: string[] = []): string[] {
 export function exportCommand(program: Command): void {
   program
     .command('export')
-    .description('Write a file for training or analysis from generated and combined folders')
-    .argument('<OUT...>', 'output folders')
+    .description('write a file for training or analysis from generated and combined folders')
+    .argument('<out...>', 'output folders')
     .addOption(
       new Option('--format <format>', 'what to write')
         .choices(['sft', 'dpo', 'unified', 'arrow', 'debug'])

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { counted } from '../../core/format.ts';
-import { interruptible } from '../interruptible.ts';
+import { interruptible } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 
 export function publishCommand(program: Command): void {
   program
     .command('publish')
-    .description('Upload the release to the Hugging Face Hub, with the token in HF_TOKEN')
-    .argument('<OUT>', 'the output folder')
-    .argument('<REPO>', 'the dataset, as OWNER/NAME')
+    .description('upload the release to the Hugging Face Hub, with the token in HF_TOKEN')
+    .argument('<out>', 'the output folder')
+    .argument('<repo>', 'the dataset, as OWNER/NAME')
     .option('--public', 'let anyone see it; it is private otherwise')
     .action(async (out: string, repo: string, options: { public?: boolean }) => {
       const { publishRelease } = await import('../../core/publish/publish-release.ts');

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { interruptible } from '../interruptible.ts';
+import { interruptible } from '../interrupt.ts';
 import { print } from '../terminal.ts';
 
 export function reportCommand(program: Command): void {
   program
     .command('report')
-    .description('Write one offline HTML page about a generated dataset')
-    .argument('<OUT>', 'the output folder')
+    .description('write one offline HTML page about a generated dataset')
+    .argument('<out>', 'the output folder')
     .option('--compare <folder...>', 'set the measures beside those of a combined or another generated folder')
     .action(async (out: string, { compare }: { compare?: string[] }) => {
       const { reportFolder } = await import('../../core/report/report-folder.ts');

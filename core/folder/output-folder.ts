@@ -93,11 +93,11 @@ export class OutputFolder {
    * Makes `owner` the folder's one writer under a new run number, unless another owner is still open.
    * `prepare` runs under the lock, and the claim counts only if it succeeds.
    */
-  claim<T>(
+  claim(
     owner: Owner,
     isOpen: (other: Owner) => Promise<boolean>,
-    prepare: (record: FolderRecord) => Promise<T>,
-  ): Promise<T> {
+    prepare?: () => Promise<void>,
+  ): Promise<FolderRecord> {
     return this.locked(async () => {
       const before = await this.open();
       const other = before.owner;
@@ -107,9 +107,9 @@ export class OutputFolder {
         );
       }
       const record = { ...before, run: before.run + 1, owner };
-      const prepared = await prepare(record);
+      await prepare?.();
       await writeJson(this.private('folder.json'), record);
-      return prepared;
+      return record;
     });
   }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { STORE_NAME } from '../../temporal-config/names.ts';
 import { InputError } from '../errors.ts';
 
 export const ULTRACHAT =
@@ -7,7 +8,7 @@ export const NEMOTRON =
   'hf://datasets/nvidia/Nemotron-Personas-USA@5b4cd35ab46490c1da1bd2b5a2324d6f871be180/data/train-00000-of-00011.parquet';
 
 const name = z.string().trim().min(1);
-const simpleName = z.string().regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, "_" and "-"');
+export const simpleName = z.string().regex(STORE_NAME, 'use up to 64 letters, digits, "_" and "-"');
 const price = z.number().nonnegative();
 
 /** A section that may be left out, or left empty as YAML allows. */

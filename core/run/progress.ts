@@ -1,4 +1,5 @@
 import { rename, writeFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { FORMAT, readStored } from '../folder/durable-file.ts';
 import type { OutputFolder } from '../folder/output-folder.ts';
 
@@ -19,11 +20,23 @@ export interface Progress {
   /** Why the run is getting nothing done, if it is not. */
   waitingFor?: string;
   phase: 'running' | 'stopping' | 'releasing';
+  /** The process that wrote this has stopped serving the run. */
+  left?: boolean;
 }
 
 /** Progress is written every second while some process serves the run. */
 export function isFresh(progress: Progress | undefined): boolean {
-  return progress !== undefined && Date.now() - progress.at < 10_000;
+  return progress !== undefined && !progress.left && Date.now() - progress.at < 10_000;
+}
+
+/** Whether a live process serves the folder's run. After a crash, it takes seconds to be sure that none does. */
+export async function isServed(folder: OutputFolder): Promise<boolean> {
+  const first = await readProgress(folder);
+  for (let latest = first; isFresh(latest); latest = await readProgress(folder)) {
+    if (latest?.at !== first?.at) return true;
+    await sleep(100);
+  }
+  return false;
 }
 
 export async function readProgress(folder: OutputFolder): Promise<Progress | undefined> {

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import type { FileAccess } from '../folder/file-access.ts';
+import { parseStrictly, simpleName } from '../job/schema.ts';
 import { CATALOG, sourceNamed } from './catalog.ts';
 
 const REQUEST = z.strictObject({
@@ -10,10 +11,7 @@ const REQUEST = z.strictObject({
   /** A folder that holds `<config>/` for each source, read instead of downloading. */
   raw: z.string().min(1).optional(),
   remove: z.array(z.string()).default([]),
-  store: z
-    .string()
-    .regex(/^[\w-]{1,64}$/)
-    .optional(),
+  store: simpleName.optional(),
 });
 
 /** The input of `combineDatasets`. */
@@ -21,8 +19,7 @@ export type CombineRequest = z.input<typeof REQUEST>;
 export type CheckedRequest = Omit<z.output<typeof REQUEST>, 'sources'> & { sources: string[] };
 
 export function checkRequest(input: unknown, access: FileAccess): CheckedRequest {
-  const { data, error } = REQUEST.safeParse(input);
-  if (!data) throw new InputError(`This is not a request to combine:\n${z.prettifyError(error)}`);
+  const data = parseStrictly(REQUEST, input, 'request to combine');
   const { raw, remove } = data;
   const sources =
     data.sources === 'all'

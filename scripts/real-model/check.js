@@ -1,11 +1,10 @@
 // Runs `colloquy generate` against a small open model behind llama.cpp's server, and prints what came out, to be read.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
+import getPort from 'get-port';
 import which from 'which';
 import { note, print } from '../../dist/client/terminal.js';
 import { packagePath } from '../../dist/core/package.js';
@@ -50,16 +49,8 @@ function findModel() {
   return path;
 }
 
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
-
 async function withServer(logPath, work) {
-  const port = await freePort();
+  const port = await getPort({ host: '127.0.0.1' });
   const options = { model: findModel(), host: '127.0.0.1', port, threads: flags.threads, parallel: SLOTS };
   const args = Object.entries({ ...options, 'ctx-size': SLOTS * 4096 }).flatMap(([name, value]) => [
     `--${name}`,

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -87,7 +88,7 @@ export function holdCalls(when = () => true) {
   const hold = {
     held: 0,
     release: () => release(),
-    async intercept(request) {
+    intercept: async (request) => {
       if (!when(request)) return;
       hold.held++;
       await released;
@@ -98,3 +99,26 @@ export function holdCalls(when = () => true) {
 
 /** The generated messages in some rows, which is the fewest calls that can have made them. */
 export const turnsIn = (rows) => rows.reduce((sum, row) => sum + row.turns - 1, 0);
+
+/** Options for a project whose conversations all reach the point where `midway` holds them. */
+export const LONG = { simulator: { minMessages: 5 } };
+
+/** Starts the job, and waits until `count` conversations each have two paid turns and a third in flight. */
+export async function midway(made, count = 6, env = {}) {
+  const hold = holdCalls(({ body, role }) => role === 'assistant' && body.messages.length === 3);
+  made.endpoint.configure({ intercept: hold.intercept });
+  const running = made.start(undefined, env);
+  await until(() => hold.held >= count);
+  return { ...running, release: hold.release };
+}
+
+/** A command ended well, each of `count` prompts has its row, and the endpoint served each turn once. */
+export async function assertWhole(made, { status, stderr }, count = 6) {
+  assert.equal(status, 0, stderr);
+  const rows = await made.rows();
+  assert.deepEqual(
+    rows.map((row) => row.prompt_id),
+    promptRows(count).map((row) => row.prompt_id),
+  );
+  assert.equal(made.endpoint.books().served, turnsIn(rows));
+}

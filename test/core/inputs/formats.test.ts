@@ -28,7 +28,7 @@ describe('input formats', () => {
   });
 
   it('gives back any text from CSV, JSON and JSONL', async () => {
-    const unit = fc.constantFrom(...'a ,;|\t"\'\n\\{[é', '🙂', 'prompt');
+    const unit = fc.constantFrom(...'a ,;|\t"\'\n\\{[é'.split(''), '🙂', 'prompt');
     const prompt = fc.string({ unit }).map((text) => `<${text}>`);
     const property = fc.asyncProperty(
       fc.uniqueArray(prompt, { minLength: 1, size: 'medium' }),

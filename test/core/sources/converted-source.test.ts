@@ -147,7 +147,7 @@ describe('converting a source', () => {
   it('gives the same rows and ids however its files are cut', async () => {
     const names = ['sharegpt52k', 'lmsys_chat_1m', 'studychat', 'sharechat'];
     const raw = rawFolder({
-      ...Object.fromEntries(names.map((name) => [name, conversations[name].files])),
+      ...Object.fromEntries(names.map((name) => [name, { ...conversations }[name].files])),
       sharechat: {
         [SHARECHAT]: csv(
           Array.from({ length: 12 }, (_, at) => line(`u${at % 5}`, `${12 - at}`, at % 2 ? 'llm' : 'user')),
