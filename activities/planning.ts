@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { isGrpcServiceError, type Client } from '@temporalio/client';
 import type { FolderRecord } from '../core/folder/output-folder.ts';
 import { parseJob, type JobInput } from '../core/job/schema.ts';
@@ -42,6 +43,7 @@ export function planRun(dependencies: StoreDependencies, runs: OpenRuns, request
         const unsettled = (await unsettledPrompts(db, folder)).map((promptId) =>
           conversationWorkflowId(record.id, promptId),
         );
+        setMaxListeners(0, signal);
         while (unsettled.length > 0) {
           const group = unsettled.splice(0, SETTLED_AT_ONCE);
           await Promise.all(

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -107,6 +108,8 @@ export class Session {
   /** The workflow's result, through any outage of the server. `onTick` is called twice a second meanwhile. */
   async result<T>({ workflowId }: Pick<WorkflowHandle, 'workflowId'>, onTick?: () => Promise<void>): Promise<T> {
     const done = new AbortController();
+    // The client adds a listener for each long poll.
+    setMaxListeners(0, done.signal);
     const latest = this.client.workflow.getHandle(workflowId);
     const wait = (): Promise<T> =>
       this.client

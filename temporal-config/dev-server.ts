@@ -24,6 +24,10 @@ const DYNAMIC_CONFIG = {
   'history.timerProcessorMaxPollRPS': 4,
   'history.timerTaskBatchSize': 1000,
   'history.timerProcessorUpdateAckInterval': '3s',
+  // SQLite has one connection. After a pause, 512 workers deleting expired histories would all time out waiting for it.
+  'history.timerProcessorSchedulerWorkerCount': 8,
+  'history.visibilityProcessorSchedulerWorkerCount': 32,
+  'history.transferProcessorSchedulerWorkerCount': 64,
   // A partition's children would otherwise start by fighting for its lock.
   'history.taskSchedulerEnableExecutionQueueScheduler': true,
   // Room for the largest window. By default, 128,000 closed workflows would stay in memory.
