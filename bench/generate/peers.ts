@@ -15,7 +15,8 @@ interface Peer {
 }
 
 const PEERS: Record<string, Peer> = {
-  datatrove: { requirements: ['datatrove[inference,io]==0.10.1'] },
+  // Its `inference` extra would also install vLLM, 9 GB that a client does not use.
+  datatrove: { requirements: ['datatrove[io]==0.10.1', 'aiofiles', 'aiosqlite', 'httpx', 'openai'] },
   'data-designer': { requirements: ['data-designer==0.9.7'] },
   curator: { requirements: ['bespokelabs-curator==0.1.31'] },
   // Most of a batch is finished, or waiting for its slowest call.
@@ -48,7 +49,7 @@ async function install(name: string, requirements: string[]): Promise<void> {
     await run(venv('uv', 'bin', 'pip'), ['install', 'uv']);
   }
   await run(uv, ['venv', '--allow-existing', venv(name)]);
-  await run(uv, ['pip', 'install', '--compile-bytecode', '--python', venv(name), ...requirements]);
+  await run(uv, ['pip', 'install', '--python', venv(name), ...requirements]);
   await writeFile(installed, '');
 }
 

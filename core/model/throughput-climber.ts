@@ -24,6 +24,8 @@ export class ThroughputClimber {
   private quickest = Infinity;
   private restRounds = 0.5;
   private rested = 0;
+  /** Since the last try of more calls. */
+  private triedFewer = false;
   private round = newRound();
 
   /** To be told of every change in the number of calls in flight. */
@@ -68,12 +70,15 @@ export class ThroughputClimber {
   private decide(current: Measure): void {
     const previous = this.previous;
     this.previous = current;
-    this.quickest = Math.min(this.quickest, current.latency);
+    // A slowdown that our own extra calls cannot explain is the model's, and is no sign of a queue.
+    const slowdown = previous ? current.latency / previous.latency / Math.max(current.limit / previous.limit, 1) : 1;
+    this.quickest = Math.min(this.quickest * (slowdown > 2.5 ? slowdown : 1), current.latency);
     const tooSlow = current.latency > LONGEST_MEAN_MS;
 
     if (this.mode === 'climb' || this.mode === 'up') {
+      this.triedFewer = false;
       if (tooSlow) return this.move('down', 0.6 * this.limit);
-      if (!previous || paysOff(previous, current)) {
+      if (!previous || this.paysOff(previous, current)) {
         this.restRounds = 0.5;
         // Rounds of a climb are shorter and read lower, so they are compared only with each other.
         if (this.mode === 'up') this.previous = undefined;
@@ -83,16 +88,29 @@ export class ThroughputClimber {
       return this.rest((this.mode === 'climb' ? 1.4 : 1) * previous.limit);
     }
     if (this.mode === 'down') {
-      if (previous && !paysOff(current, previous) && this.limit > FEWEST_CALLS)
+      if (previous && !this.paysOff(current, previous) && this.limit > FEWEST_CALLS)
         return this.move('down', 0.6 * this.limit);
-      this.quickest = current.latency;
+      this.triedFewer = true;
       return this.rest(1.2 * (previous?.limit ?? this.limit));
     }
     // Trying fewer calls can idle the endpoint, so it needs a sign of a long queue. Trying more costs nothing.
-    if (current.latency > 4 * this.quickest) return this.move('down', 0.6 * this.limit);
+    if (this.seemsQueued(current) && !this.triedFewer) return this.move('down', 0.6 * this.limit);
     const quickened = this.rested > 0 && previous !== undefined && current.latency < 0.7 * previous.latency;
     if (!tooSlow && (quickened || ++this.rested >= this.restRounds)) return this.move('up', 2 * this.limit);
     this.restartRound();
+  }
+
+  private seemsQueued({ latency }: Measure): boolean {
+    return latency > 4 * this.quickest;
+  }
+
+  /**
+   * Whether the extra calls in flight bought a fair share of extra throughput. Behind a long queue they must buy nearly
+   * all of it: a smaller gain is only taken from other workers, which would answer in kind.
+   */
+  private paysOff(fewer: Measure, more: Measure): boolean {
+    const share = this.seemsQueued(more) ? 0.8 : 0.33;
+    return more.limit > fewer.limit && more.rate / fewer.rate > (more.limit / fewer.limit) ** share;
   }
 
   private rest(limit: number): void {
@@ -106,11 +124,6 @@ export class ThroughputClimber {
     this.limit = Math.min(Math.max(Math.round(limit), FEWEST_CALLS), MOST_CALLS);
     this.restartRound();
   }
-}
-
-/** Whether the extra calls in flight bought a fair share of extra throughput. */
-function paysOff(fewer: Measure, more: Measure): boolean {
-  return more.limit > fewer.limit && more.rate / fewer.rate > (more.limit / fewer.limit) ** 0.33;
 }
 
 interface Round {

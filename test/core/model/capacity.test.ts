@@ -37,6 +37,13 @@ describe('finding an endpoint’s capacity, in virtual time', () => {
       assert.ok(runVirtual({ slots: 20, median: 2, seconds: 7200, warmUp: 3600, seed }).meanLimit < 120);
   });
 
+  it('does not race another worker for a share of one queue', () => {
+    for (const seed of [3, 4]) {
+      const { meanLimit, busy } = runVirtual({ slots: 24, median: 2, seconds: 3600, warmUp: 1800, seed, workers: 2 });
+      assert.ok(meanLimit < 300 && busy > 0.95, `seed ${seed}: ${meanLimit} calls in flight, busy ${busy}`);
+    }
+  });
+
   it('is not driven down by 429s that have nothing to do with load', () => {
     assert.ok(runVirtual({ slots: 100, median: 2, seconds: 400, warmUp: 40, randomRejections: 0.05 }).busy > 0.95);
   });

@@ -17,11 +17,12 @@ export function runVirtual({
   callsPerMinute = Infinity,
   fixedWindow = false,
   shortShare = 0,
+  workers = 1,
 }) {
   const random = seedrandom(String(seed));
   const at = (value, now) => (typeof value === 'function' ? value(now / 1000) : value);
   const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
-  const capacity = new Capacity();
+  const capacities = Array.from({ length: workers }, () => new Capacity());
   const events = [];
   const queue = [];
   const totals = { busy: 0, offered: 0, calls: 0, rejected: 0, served: 0, limitTime: 0, firstFull: undefined };
@@ -45,7 +46,7 @@ export function runVirtual({
   }
   function serve() {
     while (queue.length > 0 && busy < at(slots, now)) {
-      const call = queue.shift();
+      const { capacity, call } = queue.shift();
       busy++;
       later(at(median, now) * (random() < shortShare ? 100 : 1000) * Math.exp(0.5 * normal()), () => {
         busy--;
@@ -55,7 +56,7 @@ export function runVirtual({
       });
     }
   }
-  function send() {
+  function send(capacity) {
     while (capacity.inFlight < capacity.limit) {
       if (now < capacity.notBefore) {
         if (woken !== capacity.notBefore) later(capacity.notBefore - now + 1, () => {});
@@ -66,19 +67,19 @@ export function runVirtual({
       const refused = (rejects && busy >= at(slots, now)) || random() < randomRejections || overQuota();
       if (now > warmUp * 1000) [totals.calls, totals.rejected] = [totals.calls + 1, totals.rejected + Number(refused)];
       if (refused) later(5, () => capacity.ended(call, { kind: 'rejected', retryAfterMs }, now));
-      else queue.push(call);
+      else queue.push({ capacity, call });
       serve();
     }
   }
 
   while (now < seconds * 1000) {
-    send();
+    capacities.forEach(send);
     if (busy >= at(slots, now)) totals.firstFull ??= now / 1000;
     const { time, run } = events.pop();
     if (now > warmUp * 1000) {
       totals.busy += Math.min(busy, at(slots, now)) * (time - now);
       totals.offered += at(slots, now) * (time - now);
-      totals.limitTime += capacity.limit * (time - now);
+      for (const { limit } of capacities) totals.limitTime += limit * (time - now);
     }
     now = time;
     run();
