@@ -43,7 +43,8 @@ const SQLITE_PRAGMAS = {
   journal_mode: 'WAL',
   synchronous: 'NORMAL',
   wal_autocheckpoint: 20_000,
-  cache_size: -200_000,
+  // No larger: many commits scan the whole page cache.
+  cache_size: -8000,
   temp_store: 'MEMORY',
 };
 
