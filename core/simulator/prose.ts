@@ -77,6 +77,7 @@ export function prose(bytes: number, random: Random): string {
   return text;
 }
 
-export function personaMessage(done: boolean, random: Random): string {
-  return sentence(done ? CLOSINGS : FOLLOW_UPS, random);
+/** Follow-ups are numbered, because one that happened to repeat an earlier one would rightly be refused. */
+export function personaMessage(done: boolean, position: number, random: Random): string {
+  return done ? sentence(CLOSINGS, random) : `${sentence(FOLLOW_UPS, random)} (${position})`;
 }

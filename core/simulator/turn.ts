@@ -105,7 +105,7 @@ export function replyTo(turn: Turn, options: SimulatorOptions): Reply {
   const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
   const done = turn.role === 'persona' && turn.position >= lengthOf(turn.opening, options);
   let content = 'OK';
-  if (turn.role === 'persona') content = JSON.stringify({ message: personaMessage(done, random), done });
+  if (turn.role === 'persona') content = JSON.stringify({ message: personaMessage(done, turn.position, random), done });
   else if (!turn.probe) content = prose(options.replyBytes * (0.75 + random() / 2), random);
   const latencyMs = options.latencyMs * Math.exp(options.sigma * normal);
   return { content, done, outputTokens: tokensIn(content), latencyMs };
