@@ -82,7 +82,9 @@ export class ThroughputClimber {
         this.restRounds = 0.5;
         // Rounds of a climb are shorter and read lower, so they are compared only with each other.
         if (this.mode === 'up') this.previous = undefined;
-        return this.move('climb', (this.mode === 'climb' ? 3 : 1) * this.limit);
+        // Once calls have begun to wait, the top is near.
+        const step = current.latency > 1.75 * this.quickest ? 2 : 3;
+        return this.move('climb', (this.mode === 'climb' ? step : 1) * this.limit);
       }
       // The lower limit was nearly enough. A first estimate gets a margin; a routine try must not ratchet upwards.
       return this.rest((this.mode === 'climb' ? 1.4 : 1) * previous.limit);
