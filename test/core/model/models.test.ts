@@ -26,7 +26,7 @@ describe('calling a model', () => {
     const troubles = {
       'an outage': [refusal(500, { message: 'down' }), /failing.*down/],
       'a revoked key': [refusal(401, { message: 'no' }), /API key is refused/],
-      'no credit at OpenAI (field report 15)': [refusal(429, { type: 'insufficient_quota' }), /out of credit/],
+      'no credit at OpenAI': [refusal(429, { type: 'insufficient_quota' }), /out of credit/],
       'no credit at Z.ai': [refusal(429, { code: '1113' }), /out of credit/],
       'a wrong model name': [refusal(404, { message: 'no such model' }), /model's name is wrong/],
       'a setting that the model rejects': [

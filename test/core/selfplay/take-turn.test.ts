@@ -15,7 +15,7 @@ describe('taking a turn', () => {
   before(async () => (endpoint = await startSimulator()));
   after(() => endpoint.close());
 
-  /** Serves `replies` in order, the last for ever. The simulator itself refuses roles that do not alternate (field report 13). */
+  /** Serves `replies` in order, the last for ever. The simulator itself refuses roles that do not alternate. */
   async function turn(
     role,
     replies,
@@ -55,26 +55,26 @@ describe('taking a turn', () => {
 
   describe('asks again, differently, after', () => {
     const bad = {
-      'planning that leaked (field report 1)': [
+      'planning that leaked': [
         'persona',
         says('ok refund it\n\nMy instructions say I play the user, so next I should ask more.'),
       ],
-      'a slide into the assistant’s role (1)': [
+      'a slide into the assistant’s role': [
         'persona',
         says('Certainly! Here are five tips. Anything else I can help with?'),
       ],
-      'the opening, repeated (2)': ['persona', says(PROMPT)],
-      'an empty persona (7)': ['persona', ''],
-      'an empty assistant (7)': ['assistant', ' \n'],
+      'the opening, repeated': ['persona', says(PROMPT)],
+      'an empty persona': ['persona', ''],
+      'an empty assistant': ['assistant', ' \n'],
       'an answer only in the reasoning field': ['assistant', { content: '', reasoning_content: 'Vinegar.' }],
-      'JSON of another shape (8)': ['persona', '```json\n{"reply":"hi","finished":false}\n```'],
+      'JSON of another shape': ['persona', '```json\n{"reply":"hi","finished":false}\n```'],
       'a draft and an answer with no tag between': [
         'persona',
         `Maybe ${says('draft', true)} or rather ${says('Why?')}`,
       ],
       'thinking that never ends': ['assistant', '<think>Let me see'],
       'thinking with no tags': ['assistant', 'Okay, the user is asking about kettles. Use vinegar.'],
-      'a NUL (12)': ['persona', says('caf\u0000e9 hours?')],
+      'a NUL': ['persona', says('caf\u0000e9 hours?')],
       'a reply that was cut off': ['assistant', { content: 'First,', finish: 'length' }],
     };
     for (const [name, [role, reply]] of Object.entries(bad)) {
@@ -91,34 +91,34 @@ describe('taking a turn', () => {
   describe('keeps, at the first try,', () => {
     const code = 'Is this right?\n```js\nconst a = { done: true };\n```';
     const good = {
-      'a closing message (4)': [
+      'a closing message': [
         'persona',
         says('I’ll pay online instead, thanks.', true),
         'I’ll pay online instead, thanks.',
       ],
-      'a closing question (3)': ['persona', says('Can you write that version?', true), 'Can you write that version?'],
-      'words without the name and format around them (6)': [
+      'a closing question': ['persona', says('Can you write that version?', true), 'Can you write that version?'],
+      'words without the name and format around them': [
         'persona',
         says('Odalys Brennicke: sounds good. done: true'),
         'sounds good.',
       ],
-      'fenced JSON (8)': ['persona', `\`\`\`json\n${says('Why?')}\n\`\`\``, 'Why?'],
-      'a fence inside the message (8)': ['persona', says(code), code],
-      'the object after the thinking (10)': [
+      'fenced JSON': ['persona', `\`\`\`json\n${says('Why?')}\n\`\`\``, 'Why?'],
+      'a fence inside the message': ['persona', says(code), code],
+      'the object after the thinking': [
         'persona',
         `I could send ${says('draft', true)}, but no.</think>${says('Why?')}`,
         'Why?',
       ],
-      'a repaired surrogate (11)': ['persona', '{"message":"nice \\ud83d","done":false}', 'nice \ufffd'],
+      'a repaired surrogate': ['persona', '{"message":"nice \\ud83d","done":false}', 'nice \ufffd'],
       'a person quoting an assistant': ['persona', says('Stop saying "Anything else I can help with?" please')],
       'a person pasting their own list': ['persona', says('Sure, here are my notes: milk, eggs')],
       'an answer after its thinking': ['assistant', '\n<think>\nHm.\n</think>\n\nUse vinegar.', 'Use vinegar.'],
-      'an answer after thinking with no opening tag (10)': [
+      'an answer after thinking with no opening tag': [
         'assistant',
         'Kettles, then.</think>Use vinegar.',
         'Use vinegar.',
       ],
-      'a mention of the tag (10)': ['assistant', 'Wrap it in a `<think>` element, then continue.'],
+      'a mention of the tag': ['assistant', 'Wrap it in a `<think>` element, then continue.'],
       'a mention of the closing tag': ['assistant', 'The model writes </think> and then answers.'],
       'tags in a code block': ['assistant', 'Like so:\n```\nfoo\n</think>\nbar\n```'],
       'an example of both tags': ['assistant', 'It looks like this:\n<think>\nsteps\n</think>\nanswer'],
@@ -133,7 +133,7 @@ describe('taking a turn', () => {
     }
   });
 
-  it('shows the persona its opening as its own words (2), and the assistant no persona', async () => {
+  it('shows the persona its opening as its own words, and the assistant no persona', async () => {
     const persona = (await turn('persona', [GOOD.persona])).requests[0].messages;
     assert.deepEqual(persona[1], { role: 'assistant', content: says(PROMPT) });
     assert.ok(persona[0].content.includes(PROFILE));
@@ -154,19 +154,19 @@ describe('taking a turn', () => {
     assert.deepEqual(later.slice(0, first.length), first);
   });
 
-  it('asks once more for a blank goodbye, then ends on the assistant’s message (4)', async () => {
+  it('asks once more for a blank goodbye, then ends on the assistant’s message', async () => {
     const { turn: kept, ending, requests } = await turn('persona', [says('', true)]);
     assert.deepEqual([kept, ending, requests.length], [undefined, { endReason: 'resolved' }, 2]);
     assert.equal((await turn('persona', [says('', true), says('bye', true)])).text, 'bye');
   });
 
-  it('gives up after four tries that all differ (7)', async () => {
+  it('gives up after four tries that all differ', async () => {
     const { ending, requests } = await turn('assistant', ['']);
     assert.equal(ending.failure.kind, 'blank');
     assert.equal(new Set(requests.map((request) => JSON.stringify(request))).size, 4);
   });
 
-  it('names the cap when thinking uses it up (9), and never exceeds the job’s', async () => {
+  it('names the cap when thinking uses it up, and never exceeds the job’s', async () => {
     const thinking = { content: null, reasoning_content: 'Let me think', finish: 'length' };
     const capped = await turn('assistant', [thinking], { settings: { maxTokens: 300 } });
     assert.match(capped.ending.failure.cause, /token cap of 300.*roles\.assistant\.maxTokens/);
@@ -180,7 +180,7 @@ describe('taking a turn', () => {
     );
   });
 
-  it('does not raise the cap for runaway whitespace, and drops the grammar (14)', async () => {
+  it('does not raise the cap for runaway whitespace, and drops the grammar', async () => {
     const { text, requests } = await turn('persona', [
       { content: `{"message":"ok"${' \n'.repeat(2500)}`, finish: 'length' },
       GOOD.persona,
@@ -201,7 +201,7 @@ describe('taking a turn', () => {
     assert.equal((await turn('assistant', [GOOD.assistant], { caps })).requests[0].max_tokens, 6000);
   });
 
-  it('never stores an aborted reply (16), but counts it', async () => {
+  it('never stores an aborted reply, but counts it', async () => {
     const { text, spend } = await turn('assistant', [
       { content: 'The three steps are: first,', finish: 'abort' },
       GOOD.assistant,
