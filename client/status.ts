@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { OutputFolder, type FolderKind } from '../core/folder/output-folder.ts';
-import { isFresh, readProgress, type Progress } from '../core/run/progress.ts';
+import { diskTrouble, isFresh, readProgress, type Progress } from '../core/run/progress.ts';
 import { readRun, type RunSummary } from '../core/run/run-record.ts';
 
 export interface Status {
@@ -23,6 +23,9 @@ export async function status(output: string): Promise<Status> {
   if (record.kind === 'combine') return { ...known, state: known.hasRelease ? 'released' : 'idle' };
   if (run?.summary && run.run === record.run) return { ...known, state: 'released', summary: run.summary };
   const progress = reported?.run === record.run ? reported : undefined;
+  // On a full disk the run cannot even write that it is waiting.
+  const waitingFor = progress && !isFresh(progress) && (await diskTrouble(folder));
+  if (waitingFor) return { ...known, state: 'waiting', progress: { ...progress, waitingFor } };
   if (!progress || !isFresh(progress)) return { ...known, state: 'idle', progress };
   return { ...known, state: progress.waitingFor ? 'waiting' : progress.phase, progress };
 }

@@ -1,6 +1,4 @@
-import { statfs } from 'node:fs/promises';
 import { messageOf } from '../errors.ts';
-import { formatBytes } from '../format.ts';
 import type { OutputFolder } from '../folder/output-folder.ts';
 import { tokensOf, usdOf } from '../job/cost.ts';
 import type { LedgerWriter } from '../ledger/writer.ts';
@@ -9,7 +7,7 @@ import { MOST_CALLS } from '../model/throughput-climber.ts';
 import { jsonBytes, MOST_CONVERSATION_BYTES, tooLarge } from '../selfplay/done-check.ts';
 import { toRecord, type Assignment, type RunRef } from './assignment.ts';
 import { affordable } from './budget.ts';
-import type { Progress } from './progress.ts';
+import { diskTrouble, type Progress } from './progress.ts';
 import { Queue } from './queue.ts';
 import type { RunRecord } from './run-record.ts';
 import { Tally } from './tally.ts';
@@ -25,8 +23,6 @@ export interface Admission {
 
 const BATCH_BYTES = 1_000_000;
 const DEMAND_LASTS_MS = 120_000;
-/** Nothing new starts below this, so that open conversations and Temporal's database can still be written. */
-const LEAST_FREE_BYTES = 100e6;
 /** When this many new prompts fail in a row, the cause is the job, and going on would only spend money. */
 export const MOST_FAILURES_IN_A_ROW = 200;
 /** After a crash, the conversations that were open stay silent until their heartbeats time out. */
@@ -106,9 +102,7 @@ export class LiveRun {
   async progress(): Promise<Progress> {
     const { tally, run, samples } = this;
     await tally.catchUp();
-    const { bavail, bsize } = await statfs(this.folder.path);
-    const free = bavail * bsize;
-    this.diskTrouble = free < LEAST_FREE_BYTES ? `the disk: only ${formatBytes(free)} is free; make room` : undefined;
+    this.diskTrouble = await diskTrouble(this.folder);
 
     const at = Date.now();
     samples.push({ at, closed: tally.closed });

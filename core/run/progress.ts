@@ -1,7 +1,11 @@
-import { rename, writeFile } from 'node:fs/promises';
+import { rename, statfs, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FORMAT, readStored } from '../folder/durable-file.ts';
 import type { OutputFolder } from '../folder/output-folder.ts';
+import { formatBytes } from '../format.ts';
+
+/** Nothing new starts below this, so that open conversations and Temporal's database can still be written. */
+const LEAST_FREE_BYTES = 100e6;
 
 /** A run in progress. Counts and costs cover all runs on the folder. */
 export interface Progress {
@@ -50,4 +54,10 @@ export async function writeProgress(folder: OutputFolder, progress: Progress): P
   await writeFile(draft, JSON.stringify({ format: FORMAT, ...progress }))
     .then(() => rename(draft, folder.private('progress.json')))
     .catch(() => {});
+}
+
+export async function diskTrouble(folder: OutputFolder): Promise<string | undefined> {
+  const { bavail, bsize } = await statfs(folder.path);
+  const free = bavail * bsize;
+  return free < LEAST_FREE_BYTES ? `the disk: only ${formatBytes(free)} is free; make room` : undefined;
 }
