@@ -13,7 +13,7 @@ export async function withHeartbeat<T>(
   details: () => unknown = () => undefined,
 ): Promise<T> {
   const context = Context.current();
-  const timer = setInterval(() => context.heartbeat(details()), 0.4 * (context.info.heartbeatTimeoutMs ?? 20_000));
+  const timer = setInterval(() => context.heartbeat(details()), 0.5 * (context.info.heartbeatTimeoutMs ?? 20_000));
   // Not AbortSignal.any, which on Node 20 keeps every derived signal alive for as long as `shutdown` lives.
   const stop = new AbortController();
   const abort = (): void => stop.abort();

@@ -2,6 +2,12 @@ export const TASK_QUEUE = 'colloquy';
 export const DEFAULT_STORE = 'default';
 export const STORE_NAME = /^[\w-]{1,64}$/;
 
+/**
+ * How long a turn's worker may be silent before the turn is retried elsewhere. Each heartbeat is a write to Temporal's
+ * database, so with thousands of slow calls open a shorter time would cost more than the calls' own bookkeeping.
+ */
+export const TURN_HEARTBEAT_MS = 30_000;
+
 /** Only workers that hold a store's files serve its queue. */
 export function filesQueue(store: string): string {
   return `colloquy-files-${store}`;

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { TURN_HEARTBEAT_MS } from '../temporal-config/names.ts';
 
-/** Long enough for every worker's pollers to have come back too. */
-const RECOVERY_MS = 15_000;
+/** Long enough for every turn whose result was dropped to have timed out, and to have been retried. */
+const RECOVERY_MS = TURN_HEARTBEAT_MS;
 /** A shorter outage costs no result: the SDK keeps trying to deliver them for ten seconds. */
 const HARMLESS_MS = 6000;
 

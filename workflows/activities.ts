@@ -5,7 +5,7 @@ import {
   type ActivityOptions,
 } from '@temporalio/workflow';
 import type { FileActivities, LocalActivities, TurnActivities } from '../activities/index.ts';
-import { DEFAULT_STORE, filesQueue, STORE_NAME } from '../temporal-config/names.ts';
+import { DEFAULT_STORE, filesQueue, STORE_NAME, TURN_HEARTBEAT_MS } from '../temporal-config/names.ts';
 
 // Activities end by themselves or not at all: they report what cannot succeed as a result or a non-retryable failure.
 // So the heartbeat is the only timeout that matters, and retries have no limit.
@@ -18,7 +18,7 @@ const PATIENT = {
 export function turnActivities(summary: string): TurnActivities {
   return proxyActivities<TurnActivities>({
     ...PATIENT,
-    heartbeatTimeout: '20s',
+    heartbeatTimeout: TURN_HEARTBEAT_MS,
     // A call that has left is paid for, so even a cancelled conversation waits for its reply.
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     summary,

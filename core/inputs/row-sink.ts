@@ -14,7 +14,7 @@ export class RowSink implements FileColumns {
   readonly names = new Set<string>();
   readonly found: boolean[];
   private header: readonly string[] = [];
-  private places: number[] = [];
+  private places: number[];
   private holdsJson: boolean[] = [];
 
   constructor(
@@ -23,6 +23,7 @@ export class RowSink implements FileColumns {
     private readonly file: number,
   ) {
     this.found = fields.map(() => false);
+    this.places = fields.map(() => -1);
   }
 
   /** Names the cells of the rows that follow. Returns the places of those that are wanted. */

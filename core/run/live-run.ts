@@ -1,3 +1,4 @@
+import { TURN_HEARTBEAT_MS } from '../../temporal-config/names.ts';
 import { messageOf } from '../errors.ts';
 import type { OutputFolder } from '../folder/output-folder.ts';
 import { tokensOf, usdOf } from '../job/cost.ts';
@@ -25,8 +26,6 @@ const BATCH_BYTES = 1_000_000;
 const DEMAND_LASTS_MS = 120_000;
 /** When this many new prompts fail in a row, the cause is the job, and going on would only spend money. */
 export const MOST_FAILURES_IN_A_ROW = 200;
-/** After a crash, the conversations that were open stay silent until their heartbeats time out. */
-const SILENT_AFTER_CRASH_MS = 20_000;
 const RATE_SPAN_MS = 300_000;
 
 /** A planned run, as the store's worker sees it: one window of open conversations, shared by all partitions. */
@@ -39,7 +38,7 @@ export class LiveRun {
   private saveTrouble?: string;
   private readonly samples: { at: number; closed: number }[] = [];
   private wake?: () => void;
-  /** Conversations that were already open when this process took the run over. */
+  /** Conversations that were open when this process took the run over. After a crash, they are silent until they time out. */
   private inherited?: { count: number; until: number };
 
   constructor(
@@ -66,7 +65,7 @@ export class LiveRun {
       if (await this.isSuperseded()) return { assignments: [], next: from, end: 'superseded' };
       if (from >= run.queued) return { assignments: [], next: from, end: 'exhausted' };
       await tally.catchUp();
-      this.inherited ??= { count: tally.open, until: Date.now() + SILENT_AFTER_CRASH_MS };
+      this.inherited ??= { count: tally.open, until: Date.now() + TURN_HEARTBEAT_MS };
       // A retry, or a reset, asks again for slots that already count as open.
       if (from < tally.admitted) return this.take(from, Math.min(most, tally.admitted - from));
       if (tally.failedInARow >= MOST_FAILURES_IN_A_ROW) return { assignments: [], next: from, end: 'failing' };
