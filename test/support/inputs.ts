@@ -56,7 +56,6 @@ export const SAVED_AS = {
   'tabs.tsv': tsv,
   'unicode-text.txt': Buffer.from(`\ufeff${tsv}`, 'utf16le'),
   'it\'s "new" [1]*.jsonl': `\ufeff${lines(objects)}\r\n\r\n`,
-  'empty-first-row.jsonl': lines([{}, ...objects]),
   'strings.jsonl': lines(PROMPTS),
   'messages.jsonl': lines(PROMPTS.map((prompt) => ({ messages: chat(prompt) }))),
   'conversational.ndjson': lines(PROMPTS.map((prompt) => ({ prompt: chat(prompt) }))),

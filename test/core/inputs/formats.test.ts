@@ -43,6 +43,11 @@ describe('input formats', () => {
     await fc.assert(property, { seed: 1, numRuns: 10 });
   });
 
+  it('counts a first row with no keys as blank', async () => {
+    const { texts, blank } = await read('rows.jsonl', '{}\n{"prompt": "Why?"}\n');
+    assert.deepEqual([texts, blank], [['Why?'], 1]);
+  });
+
   it('replaces a lone surrogate and keeps its row', async () => {
     for (const name of ['p.jsonl', 'p.json']) {
       const { texts } = await read(name, '{"prompt": "a\\ud83d b\\u0000"}\n{"prompt": "\\ud83d\\ude42"}');
