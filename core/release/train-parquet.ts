@@ -1,13 +1,16 @@
-import { readdir, rename, rmdir } from 'node:fs/promises';
+import { mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { enrichHints, HINTS_KEY } from '../enrich/enrich-hints.ts';
+import type { OutputFolder } from '../folder/output-folder.ts';
 import type { RunRecord } from '../run/run-record.ts';
+import { sortedFiles } from '../run/sorted-files.ts';
 import type { Database } from '../tables/database.ts';
-import { text } from '../tables/sql.ts';
+import { readParquet, text } from '../tables/sql.ts';
 
 /** Writes the finished conversations that are not withheld, in input order. Returns the files' names. */
 export async function writeTrainParquet(
   db: Database,
+  folder: OutputFolder,
   draft: string,
   run: RunRecord,
   { shardBytes = 5e9, rowGroupBytes = 64e6 } = {},
@@ -15,17 +18,18 @@ export async function writeTrainParquet(
   const opening = run.job.release.redact ? 'NULL::VARCHAR' : 'prompt';
   const hints = JSON.stringify(enrichHints(run.job, run.sources));
   const shards = join(draft, 'shards');
+  const scratch = await mkdtemp(join(draft, 'rows-'));
+  const rows = `
+    SELECT ordinal, promptId AS prompt_id, personaId AS persona_uuid,
+      list_prepend({role: 'user', content: ${opening}}, [{role: t.role, content: t.content} FOR t IN turns]) AS messages,
+      (turnCount + 1)::INTEGER AS turns, endReason AS end_reason
+    FROM conversations SEMI JOIN (SELECT promptId FROM screened WHERE withheld IS NULL) USING (promptId)`;
+  const sorted = await sortedFiles(db, folder, rows, scratch);
   // One thread, because where row groups end must depend on the rows alone: the same ledger gives the same bytes.
   await db.run(`
     SET threads = 1;
     SET preserve_insertion_order = false;
-    COPY (
-      SELECT promptId AS prompt_id, personaId AS persona_uuid,
-        list_prepend({role: 'user', content: ${opening}}, [{role: t.role, content: t.content} FOR t IN turns]) AS messages,
-        (turnCount + 1)::INTEGER AS turns, endReason AS end_reason
-      FROM conversations SEMI JOIN (SELECT promptId FROM screened WHERE withheld IS NULL) USING (promptId)
-      ORDER BY ordinal
-    ) TO ${text(shards)} (
+    COPY (FROM ${readParquet(...sorted)}) TO ${text(shards)} (
       FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES ${rowGroupBytes}, FILE_SIZE_BYTES ${shardBytes},
       FILENAME_PATTERN '{i}', KV_METADATA {${HINTS_KEY}: ${text(hints)}}
     );
@@ -38,6 +42,6 @@ export async function writeTrainParquet(
     count === 1 ? 'train.parquet' : `train-${padded(index)}-of-${padded(count)}.parquet`,
   );
   for (const [index, name] of names.entries()) await rename(join(shards, `${index}.parquet`), join(draft, name));
-  await rmdir(shards);
+  for (const path of [shards, scratch]) await rm(path, { recursive: true });
   return names;
 }

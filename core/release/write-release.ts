@@ -39,7 +39,7 @@ export async function writeRelease(
 
     const summary = await installRelease(folder, runNumber, async (draft) => {
       signal?.throwIfAborted();
-      const files = await writeTrainParquet(db, draft, run);
+      const files = await writeTrainParquet(db, folder, draft, run);
       const stats = await measureRelease(
         db,
         files.map((name) => join(draft, name)),

@@ -27,9 +27,11 @@ export async function sortedFiles(
   const home = await mkdtemp(join(scratch, 'sorted-'));
   const dealt = join(home, 'dealt');
   await db.run(`
-    SET partitioned_write_flush_threshold = 2048;
+    SET partitioned_write_flush_threshold = ${Math.min(rangeRows, 2048)};
     SET partitioned_write_max_open_files = 8;
-    COPY (SELECT *, ordinal // ${rangeRows} AS span FROM (${query})) TO ${text(dealt)} (${PLAIN}, PARTITION_BY span)`);
+    COPY (SELECT *, ordinal // ${rangeRows} AS span FROM (${query})) TO ${text(dealt)} (${PLAIN}, PARTITION_BY span);
+    -- From here, so that the files' row groups depend on the rows alone.
+    SET threads = 1`);
 
   const spans = (await readdir(dealt)).map((name) => Number(name.slice('span='.length))).sort((a, b) => a - b);
   const paths: string[] = [];
@@ -44,5 +46,6 @@ export async function sortedFiles(
     await rm(pile, { recursive: true });
   }
   if (paths.length === 0) await write(`FROM (${query}) LIMIT 0`);
+  await db.run('RESET threads');
   return paths;
 }

@@ -99,7 +99,7 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
     const names = await Database.with({}, async (db) => {
       const { run } = await openConversations(db, five);
       await screenConversations(db, five, run);
-      return writeTrainParquet(db, draft, run, { shardBytes: 100_000, rowGroupBytes: 100_000 });
+      return writeTrainParquet(db, five, draft, run, { shardBytes: 100_000, rowGroupBytes: 100_000 });
     });
     assert.ok(names.length > 1);
     assert.equal(names[1], `train-00001-of-0000${names.length}.parquet`);
