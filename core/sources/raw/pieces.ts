@@ -35,9 +35,8 @@ async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncG
   const bytes = files.reduce((sum, file) => sum + file.bytes * (/\.(gz|parquet)$/.test(file.path) ? 4 : 1), 0);
   const buckets = Math.max(1, Math.ceil((2 * bytes) / reading.pieceBytes));
   const dealt: string[] = [];
-  for await (const piece of inOrder(files, reading)) {
-    const folder = join(reading.scratch, randomUUID());
-    await readPiece(piece, reading, async (db, query) => {
+  const deal = (piece: Piece, folder: string) =>
+    readPiece(piece, reading, async (db, query) => {
       await rm(folder, { recursive: true, force: true });
       await db.run(`
         SET partitioned_write_flush_threshold = ${Math.min(buckets * 2048, 65536)}; SET partitioned_write_max_open_files = 512;
@@ -45,7 +44,20 @@ async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncG
         TO ${text(folder)} (FORMAT parquet, PARTITION_BY (bucket), COMPRESSION uncompressed, ROW_GROUP_SIZE_BYTES '256KB',
           STRING_DICTIONARY_PAGE_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false)`);
     });
-    dealt.push(folder);
+  // The next piece is cut and dealt while the last is still being dealt.
+  let last: Promise<void> | undefined;
+  let next: Promise<void> | undefined;
+  try {
+    for await (const piece of inOrder(files, reading)) {
+      const folder = join(reading.scratch, randomUUID());
+      dealt.push(folder);
+      [last, next] = [next, deal(piece, folder)];
+      next.catch(() => {});
+      await last;
+    }
+    await next;
+  } finally {
+    await Promise.allSettled([next]);
   }
   for (let bucket = 0; bucket < buckets; bucket++) {
     const paths = (
@@ -97,7 +109,7 @@ function unreadable(error: unknown, { file, before = 0 }: Pick<Piece, 'file' | '
     )
     .replace(/^CSV Error on Line: (\d+)/, (_, line) => {
       const why = more.find((detail) => /^(Expected|Value with|Invalid|Maximum)/.test(detail)) ?? '';
-      return `row ${Number(line) - 1} is not valid CSV. ${why}`;
+      return `row ${before + Number(line)} is not valid CSV. ${why}`;
     });
   return new InputError(
     `Cannot read ${file}: ${cause.slice(0, 400).replace(/[. ]+$/, '')}. Replace it with the file that ${reading.source.repo} publishes.`,
