@@ -30,7 +30,7 @@ const options = new Command('npm run bench --')
   .option('--time-scale <factor>', "multiplies the endpoint's latency and the length of each run", positive, 1)
   .option('--duration <factor>', 'multiplies the length of each run only', positive, 1)
   .option('--concurrency <calls...>', 'tries each of these in place of the hand-tuned value')
-  .option('--parallel <runs>', 'runs side by side against slow endpoints', positive, 5 * availableParallelism())
+  .option('--parallel <runs>', 'runs side by side against slow endpoints', positive, 2 * availableParallelism())
   .option('--keep', "keeps each tool's output as well as its log")
   .parse()
   .opts<{
