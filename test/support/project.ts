@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { until as cameTrue } from '../../bench/generate/processes.ts';
 import { startSimulator } from '../../core/simulator/simulator.ts';
 import { Database } from '../../core/tables/database.ts';
 import { readParquet } from '../../core/tables/sql.ts';
@@ -73,11 +73,10 @@ export const withProject = (options, test) => async () => {
   await test(made).finally(() => made.close());
 };
 
+/** The first truthy value of `condition`. */
 export async function until(condition, what = String(condition)) {
-  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await sleep(25)) {
-    const value = await condition();
-    if (value) return value;
-  }
+  let value;
+  if (await cameTrue(async () => (value = await condition()), 90, 25)) return value;
   throw new Error(`Gave up waiting for: ${what}`);
 }
 
