@@ -16,6 +16,8 @@ const NO_CREDIT =
   /insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|insufficient (balance|credits)|credit balance is too low/i;
 const THROTTLE_CODE = /^(1302|1303|1305|1313)$/;
 const OVERLOADED = /overload|busy|capacity|unavailable_error|too many|rate.?limit|slow.?down/i;
+const QUOTA = /per.?(min|second)|\b[rt]p[ms]\b|(token|call|requests?) rate limit/i;
+const CONCURRENCY = /concurren|parallel/i;
 const MODERATED =
   /content_policy_violation|content_filter|content exists risk|"error_type":"refusal"|"reasons":\[|"invalid_prompt"/i;
 const TOO_LONG =
@@ -44,7 +46,7 @@ function troubleOf({ status, code, message, whole, retryAfterMs }: ServerError):
   if (status === 413 || /request too large/i.test(message))
     return refused('request_too_large', 'one request is more than the endpoint allows');
   if (status === 429 || status === 529 || THROTTLE_CODE.test(code) || (status === 503 && OVERLOADED.test(whole))) {
-    return { kind: 'throttled', cause, retryAfterMs };
+    return { kind: 'throttled', cause, retryAfterMs, overQuota: QUOTA.test(whole) && !CONCURRENCY.test(whole) };
   }
   if (status === 404 || code === '1211' || (status >= 300 && status < 400)) {
     return { kind: 'error', cause: `the URL or the model's name is wrong; check both (${cause})` };

@@ -37,6 +37,11 @@ export class Gate {
     });
   }
 
+  resume(reached: number): void {
+    this.capacity.resume(reached);
+    this.admit();
+  }
+
   /** For when the endpoint goes down: those waiting may find another replica. */
   turnAway(): void {
     this.capacity.interrupted();

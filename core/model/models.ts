@@ -1,12 +1,13 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ColloquyError } from '../errors.ts';
 import type { Spend } from '../job/cost.ts';
 import type { Demand } from '../ledger/record.ts';
 import type { ChatRequest } from './dialect.ts';
 import { DEFAULT_ENDPOINT, endpointSettings, type Environment } from './endpoints.ts';
+import type { Gate } from './gate.ts';
 import type { Completion, Trouble, Usage } from './outcome.ts';
-import { LONGEST_WAIT_MS } from './rejection-ceiling.ts';
+import { LONGEST_WAIT_MS } from './refusals.ts';
 import { Replica, spendOf, type Timing } from './replica.ts';
 import { Transport } from './transport.ts';
 
@@ -33,6 +34,9 @@ export interface CallOptions {
 export type Answer =
   (Completion & { usage: Usage; replica: string; ms: number }) | Extract<Trouble, { kind: 'refused' }>;
 
+/** The calls in flight that each replica allows. */
+export type Limits = Record<string, number>;
+
 /** Errors that are simply retried: a probe for each passing 500 would be waste. */
 const FREE_ERRORS = 2;
 /** Errors in a row, each followed by a good probe, that fail a prompt. An endpoint failing half its calls gives that once in 250,000. */
@@ -45,6 +49,9 @@ const MOST_SPARES = 256;
 export class Models {
   private readonly workerId = randomBytes(4).toString('hex');
   private readonly replicas = new Map<string, Replica[]>();
+  /** By a digest of URL and model, which may be stored: the URL itself can hold a key. */
+  private readonly gates = new Map<string, Gate>();
+  private reached: Limits = {};
   private readonly timing: Timing;
   private pace = { perSecond: 0, at: 0 };
 
@@ -66,6 +73,16 @@ export class Models {
     // A quick endpoint needs more of them: a second's calls, which also lets Temporal do its work in batches.
     const spares = Math.min(calls / 2 + this.callsASecond, MOST_SPARES) + 16;
     return { worker: this.workerId, conversations: Math.ceil(calls + spares), at: Date.now() };
+  }
+
+  get limits(): Limits {
+    return Object.fromEntries([...this.gates].map(([id, { limit }]) => [id, limit]));
+  }
+
+  /** Takes over what a process before this one had learned. */
+  resume(reached: Limits): void {
+    this.reached = reached;
+    for (const [id, gate] of this.gates) gate.resume(reached[id] ?? 0);
   }
 
   private get callsASecond(): number {
@@ -138,7 +155,11 @@ export class Models {
       replicas = urls.map((url, index) => {
         const label = urls.length > 1 ? `${endpoint}#${index + 1}` : endpoint;
         const transport = new Transport(url, key, endpoint === DEFAULT_ENDPOINT);
-        return new Replica(label, transport, this.timing, (notice) => this.options.onNotice?.(notice));
+        const replica = new Replica(label, transport, this.timing, (notice) => this.options.onNotice?.(notice));
+        const gateId = createHash('sha256').update(`${id} ${url}`).digest('hex').slice(0, 12);
+        this.gates.set(gateId, replica.gate);
+        replica.gate.resume(this.reached[gateId] ?? 0);
+        return replica;
       });
       this.replicas.set(id, replicas);
     }

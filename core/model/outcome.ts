@@ -25,7 +25,7 @@ export type Objection =
 
 export type Trouble =
   /** Too many calls. Never counts against a prompt. */
-  | { kind: 'throttled'; cause: string; retryAfterMs?: number }
+  | { kind: 'throttled'; cause: string; retryAfterMs?: number; overQuota: boolean }
   /** A person must act. Never counts against a prompt. */
   | { kind: 'hold'; cause: string }
   /** Counts against the prompt only if the endpoint works for others. */

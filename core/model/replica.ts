@@ -71,7 +71,7 @@ export class Replica {
     if (outcome.kind === 'completion')
       [this.errorStreak, this.progressAt, this.throttledFor] = [0, Date.now(), undefined];
     if (outcome.kind === 'completion' && !options.deadlineMs) this.failedProbes = 0;
-    if (outcome.kind === 'throttled') leave({ kind: 'rejected', retryAfterMs: outcome.retryAfterMs });
+    if (outcome.kind === 'throttled') leave({ ...outcome, kind: 'rejected' });
     else leave({ kind: outcome.kind === 'completion' ? 'served' : 'failed' });
     return { ...outcome, ms: Date.now() - started };
   }

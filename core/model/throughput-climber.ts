@@ -52,6 +52,13 @@ export class ThroughputClimber {
     }
   }
 
+  /** Skips the start of the climb to a limit that another process had reached. Its last step is measured again. */
+  resume(reached: number): void {
+    if (this.mode !== 'climb' || reached / 3 <= this.limit) return;
+    this.previous = undefined;
+    this.move('climb', reached / 3);
+  }
+
   /** Forgets the round in progress, after a pause that says nothing about capacity. */
   restartRound(): void {
     this.round = newRound();
@@ -93,7 +100,7 @@ export class ThroughputClimber {
       if (previous && !this.paysOff(current, previous) && this.limit > FEWEST_CALLS)
         return this.move('down', 0.6 * this.limit);
       this.triedFewer = true;
-      return this.rest(1.2 * (previous?.limit ?? this.limit));
+      return this.rest(1.4 * (previous?.limit ?? this.limit));
     }
     // Trying fewer calls can idle the endpoint, so it needs a sign of a long queue. Trying more costs nothing.
     if (this.seemsQueued(current) && !this.triedFewer) return this.move('down', 0.6 * this.limit);

@@ -8,6 +8,7 @@ import { MOST_CALLS } from '../model/throughput-climber.ts';
 import { jsonBytes, MOST_CONVERSATION_BYTES, tooLarge } from '../selfplay/done-check.ts';
 import { toRecord, type Assignment, type RunRef } from './assignment.ts';
 import { affordable } from './budget.ts';
+import { resumeLimits } from './learned-limits.ts';
 import { diskTrouble, type Progress } from './progress.ts';
 import { Queue } from './queue.ts';
 import type { RunRecord } from './run-record.ts';
@@ -34,6 +35,7 @@ export class LiveRun {
   releasing = false;
   private readonly tally: Tally;
   private readonly queue: Queue;
+  private readonly saveLimits: Promise<() => Promise<void>>;
   private diskTrouble?: string;
   private saveTrouble?: string;
   private readonly samples: { at: number; closed: number }[] = [];
@@ -50,6 +52,7 @@ export class LiveRun {
   ) {
     this.tally = new Tally(folder, run);
     this.queue = new Queue(folder, run, ref);
+    this.saveLimits = resumeLimits(folder, models);
   }
 
   get trouble(): string | undefined {
@@ -102,6 +105,7 @@ export class LiveRun {
     const { tally, run, samples } = this;
     await tally.catchUp();
     this.diskTrouble = await diskTrouble(this.folder);
+    if (!this.releasing) await this.saveLimits.then((save) => save());
 
     const at = Date.now();
     samples.push({ at, closed: tally.closed });

@@ -20,6 +20,15 @@ describe('finding an endpoint’s capacity, in virtual time', () => {
       warmUp: 20,
     },
     'rejects past 48': { slots: 48, median: 2, seconds: 300, warmUp: 15, rejects: true },
+    'rejects past 500, a tenth of a second away': {
+      slots: 500,
+      median: 10,
+      seconds: 300,
+      warmUp: 100,
+      rejects: true,
+      roundTripMs: 100,
+    },
+    'rejects past 1': { slots: 1, median: 2, seconds: 2000, warmUp: 60, rejects: true },
     'rejects past 4': { slots: 4, median: 2, seconds: 900, warmUp: 60, rejects: true },
     'rejects, and halves and recovers': { slots: halving, median: 2, seconds: 480, warmUp: 20, rejects: true },
   };
@@ -44,20 +53,53 @@ describe('finding an endpoint’s capacity, in virtual time', () => {
     }
   });
 
-  it('is not driven down by 429s that have nothing to do with load', () => {
-    assert.ok(runVirtual({ slots: 100, median: 2, seconds: 400, warmUp: 40, randomRejections: 0.05 }).busy > 0.95);
+  for (const share of [0.05, 0.15, 0.4]) {
+    it(`is not driven down by 429s that strike ${100 * share}% of calls whatever the load`, () => {
+      for (const seed of SEEDS) {
+        const { busy } = runVirtual({ slots: 100, median: 2, seconds: 240, warmUp: 40, randomRejections: share, seed });
+        assert.ok(busy > 0.95, `seed ${seed}: busy ${busy}`);
+      }
+    });
+  }
+
+  it('finds a real ceiling again after a spell of such 429s', () => {
+    const randomRejections = (seconds) => (seconds < 100 ? 0.3 : 0);
+    const shape = { slots: 100, median: 2, seconds: 300, warmUp: 130, rejects: true, randomRejections };
+    const { busy, rejected } = runVirtual(shape);
+    assert.ok(busy > 0.95 && rejected < 0.05, `busy ${busy}, rejected ${rejected}`);
   });
 
-  it('uses a whole quota, whether it refills steadily or once a minute', () => {
+  const quotas = {
+    'of requests': { callsPerMinute: 600, median: 20, seconds: 600, warmUp: 200, roundTripMs: 100 },
+    'of tokens': { callsPerMinute: 1700, costSpread: 0.7, burstSeconds: 10 },
+    'that refills once a minute': { callsPerMinute: 600, fixedWindow: true, seconds: 900, warmUp: 120 },
+    'that one call at a time would overrun': { callsPerMinute: 30, median: 1, seconds: 6000, warmUp: 1200 },
+    'with Retry-After': { callsPerMinute: 600, retryAfterMs: 1000, burstSeconds: 10, seconds: 300 },
+    'that two workers share': { callsPerMinute: 1700, workers: 2, burstSeconds: 10 },
+    'that has been raised': { callsPerMinute: (t) => (t < 100 ? 300 : 1200), seconds: 400, warmUp: 200 },
+    'that was all but gone for five minutes': {
+      callsPerMinute: (t) => (t > 100 && t < 400 ? 1 : 600),
+      seconds: 1400,
+      warmUp: 1100,
+    },
+  };
+  for (const [name, quota] of Object.entries(quotas)) {
+    it(`uses the whole of a quota ${name}, and is seldom refused`, () => {
+      const allowed = typeof quota.callsPerMinute === 'number' ? quota.callsPerMinute : quota.callsPerMinute(Infinity);
+      for (const seed of SEEDS) {
+        const { perMinute, rejected } = runVirtual({ slots: 1e4, median: 2, seconds: 180, warmUp: 60, ...quota, seed });
+        assert.ok(
+          perMinute > 0.95 * allowed && rejected < 0.05,
+          `seed ${seed}: ${perMinute} a minute, rejected ${rejected}`,
+        );
+      }
+    });
+  }
+
+  it('uses the whole of a quota that the endpoint does not name', () => {
     for (const fixedWindow of [false, true]) {
-      const { perMinute } = runVirtual({
-        slots: 1e4,
-        median: 5,
-        seconds: 900,
-        warmUp: 120,
-        callsPerMinute: 600,
-        fixedWindow,
-      });
+      const shape = { slots: 1e4, median: 5, seconds: 900, warmUp: 120, callsPerMinute: 600, namesQuota: false };
+      const { perMinute } = runVirtual({ ...shape, fixedWindow });
       assert.ok(perMinute > 570, `${perMinute} a minute`);
     }
   });

@@ -79,6 +79,17 @@ describe('what a server sent, as an outcome', () => {
       'a reply framed as a stream': [200, `${JSON.stringify(choice('stop'))}data: [DONE]\n\n`],
     },
   };
+  it('tells a spent quota from a full endpoint', () => {
+    const overQuota = (message) => classify(429, error({ code: 'rate_limit_exceeded', message })).overQuota;
+    const quotas = ['Over the limit on tokens per min (TPM)', 'RPM limit hit', 'You exceeded token rate limit'];
+    const others = [
+      'Too many concurrent requests',
+      'Max parallel requests reached; tpm_limit: 9, rpm: 3',
+      'Overloaded',
+    ];
+    assert.deepEqual([...quotas, ...others].filter(overQuota), quotas);
+  });
+
   for (const [expected, replies] of Object.entries(cases)) {
     it(`is ${expected} for ${Object.keys(replies).length} forms`, () => {
       for (const [name, [status, body]] of Object.entries(replies))
