@@ -11,6 +11,8 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const NO_DELIMITER = '\0';
 const TITLE_ROWS = 20;
 const CSV: Options = { record_delimiter: '\n', relax_quotes: true, relax_column_count: true, ltrim: true };
+const CODE_FENCE = /^```\w*$/;
+const TOTALS = /^(grand )?(totals?|sum):?$/i;
 
 interface Header {
   /** From 1, as a spreadsheet counts. */
@@ -41,7 +43,7 @@ export async function readPlainText(open: () => AsyncIterable<string>, sink: Row
     sink.fields[0],
   );
   if (header) return readRows(open(), header, sink);
-  return eachLine(open(), (line, number) => sink.addValue(line, number));
+  return eachLine(open(), (line, number) => sink.addValue(CODE_FENCE.test(line.trim()) ? null : line, number));
 }
 
 /** The first rows that are not blank, as each delimiter would split them. */
@@ -89,6 +91,7 @@ async function readRows(text: AsyncIterable<string>, header: Header, sink: RowSi
     const cells = record.map((cell) => settleQuotes(cell, raw, row).trim());
     // Files joined with `cat` repeat their header.
     if (cells.every((cell) => !cell) || header.cells.every((name, index) => name === cells[index])) return;
+    if (isTrimming(cells)) return;
     if (cells.slice(header.cells.length).some(Boolean)) {
       throw new InputError(
         `row ${row} has more cells than the header. Put text that holds ${JSON.stringify(header.delimiter)} in double quotes`,
@@ -107,6 +110,13 @@ async function readRows(text: AsyncIterable<string>, header: Header, sink: RowSi
     if (!(error instanceof CsvError)) throw error;
     throw new InputError(`row ${row + 1} is not valid CSV (${error.message}). Check its double quotes`);
   });
+}
+
+/** The fence of a table that was copied from a page, or a spreadsheet's row of totals, which holds no other words. */
+function isTrimming(cells: string[]): boolean {
+  const [label = '', ...figures] = cells.filter(Boolean);
+  if (figures.length === 0 && CODE_FENCE.test(label)) return true;
+  return cells.length > 1 && TOTALS.test(label) && !figures.some((cell) => /\p{L}/u.test(cell));
 }
 
 /**

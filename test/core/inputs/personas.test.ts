@@ -46,6 +46,22 @@ describe('loadPersonas', () => {
     );
   });
 
+  it('makes no persona of a totals row or a code fence', async () => {
+    const files = {
+      'totals.csv': 'persona,age\nA baker.,30\nTotal eclipse chaser.,41\nTotal,71\n',
+      'fenced.csv': '```csv\npersona,age\nA baker.,30\nTotal eclipse chaser.,41\n```\n',
+      'fenced.txt': '```\nA baker.\nTotal eclipse chaser.\n```\n',
+    };
+    for (const name of Object.keys(files)) {
+      const { rows } = await readPersonas(scratch(files), name);
+      assert.deepEqual(
+        rows.map((row) => row.persona),
+        ['A baker.', 'Total eclipse chaser.'],
+        name,
+      );
+    }
+  });
+
   it('leaves out those under minAge, numbering the rest densely', async () => {
     const people = [0, '17.9', 18, '', ' 34.0', null].map((age, uuid) => ({ uuid, persona: `P${uuid}`, age }));
     const { rows, count, tooYoung } = await fromRows(people);
