@@ -18,7 +18,7 @@ import { fileActivities } from './activities.ts';
 import type { conversation } from './conversation.ts';
 
 // Far below Temporal's 2,000 pending children and 50 MB of history, and quick to replay after a crash.
-const MOST_CHILDREN = 400;
+export const MOST_CHILDREN = 400;
 const MOST_HISTORY_BYTES = 10_000_000;
 const MOST_AT_ONCE = 64;
 

@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { appendFile, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection } from '@temporalio/client';
 import { Command } from 'commander';
 import { note, print } from '../../client/terminal.ts';
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from '../../core/format.ts';
@@ -14,6 +13,7 @@ import { startSimulator } from '../../core/simulator/simulator.ts';
 import { positive } from './arguments.ts';
 import { EmbeddedRun } from './embedded-run.ts';
 import { FULL_SIZE, inventInputs, writeJob } from './inputs.ts';
+import { runParent } from './parent-history.ts';
 import { residentBytes } from './processes.ts';
 import { checkRelease } from './release-check.ts';
 import { machine } from './results.ts';
@@ -38,7 +38,7 @@ const options = new Command('npm run bench:full --')
   .option('--prompts <count>', `default: ${FULL_SIZE.prompts}, or 2000000 with --plan`, positive)
   .option('--latency <ms>', "the endpoint's median", positive)
   .option('--messages <most>', 'the longest conversation: 3, 5, 7 or 9', positive, 9)
-  .option('--plan', `only plans, and calls for ${SECONDS_AFTER_PLANNING} s`)
+  .option('--plan', `plans, calls for ${SECONDS_AFTER_PLANNING} s, and takes the parent through empty partitions`)
   .option('--fresh', 'starts over, where the default is to continue')
   .parse()
   .opts<{ prompts?: number; latency?: number; messages: number; plan?: true; fresh?: true }>();
@@ -62,10 +62,7 @@ const sum = (samples: Sample[], key: Quantity) => samples.reduce((total, sample)
 const peak = (samples: Sample[], key: Quantity) => samples.reduce((most, sample) => Math.max(most, sample[key]), 0);
 
 /** Runs `colloquy generate` once, until it ends or `shouldKill`. */
-async function generate(
-  samples: Sample[],
-  shouldKill: (done: number) => boolean | Promise<boolean>,
-): Promise<'ended' | 'killed'> {
+async function generate(samples: Sample[], shouldKill: (done: number) => boolean): Promise<'ended' | 'killed'> {
   const running = run.generate();
   const atStart = simulator.books();
   let before = { ...atStart, at: performance.now() };
@@ -76,7 +73,7 @@ async function generate(
     const [workerBytes = 0, serverBytes = 0] = await Promise.all([running.pid, serverPid].map(residentBytes));
     const databaseBytes = await bytesIn(run.output.private('server'));
     const done = sum(samples, 'conversations');
-    const killing = await shouldKill(done);
+    const killing = shouldKill(done);
     const now = { ...simulator.books(), at: performance.now() };
     const hasCalled = before.served > atStart.served;
     const sample: Sample = {
@@ -112,32 +109,20 @@ function peaks(samples: Sample[]): string[][] {
   ];
 }
 
-async function parentHistory(): Promise<string> {
-  const [server, { owner }] = [run.server(), await run.output.open()];
-  if (!server || !owner) throw new Error(`The run has no server: see ${run.log}`);
-  const connection = await Connection.connect({ address: server.address });
-  const { historyLength, historySize = 0 } = await new Client({ connection }).workflow
-    .getHandle(owner.workflowId)
-    .describe();
-  await connection.close();
-  return `${counted(historyLength, 'event')}, ${formatBytes(historySize)}`;
-}
-
 async function plan(): Promise<string[][]> {
   const samples: Sample[] = [];
   const startedAt = Date.now();
   const firstCallAt = () => simulator.books().firstCallAt ?? Infinity;
-  let history: string | undefined;
-  await generate(samples, async () => {
-    if (Date.now() > firstCallAt() + SECONDS_AFTER_PLANNING * 1000) history = await parentHistory();
-    return history !== undefined;
-  });
+  await generate(samples, () => Date.now() > firstCallAt() + SECONDS_AFTER_PLANNING * 1000);
+  const { slices, histories } = await runParent(join(folder, 'parent'), prompts);
+  const longest = (key: 'events' | 'bytes') => Math.max(...histories.map((history) => history[key]));
   const plannedAt = (await stat(run.output.private('plans', '1', 'plan.parquet'))).mtimeMs;
   return [
     ['Planned after', `${((plannedAt - startedAt) / 1000).toFixed(1)} s`],
     ['First call after', `${((firstCallAt() - startedAt) / 1000).toFixed(1)} s`],
     [`Calls in the next ${SECONDS_AFTER_PLANNING} s`, formatCount(sum(samples, 'calls'))],
-    ["The parent's history by then", history ?? ''],
+    ['Partitions, executions of the parent', `${formatCount(slices.length)}, ${histories.length}`],
+    ["The parent's longest history", `${counted(longest('events'), 'event')}, ${formatBytes(longest('bytes'))}`],
     ...peaks(samples),
   ];
 }
