@@ -14,8 +14,8 @@ describe('a job under kill -9', () => {
       conversations: 60,
       kills,
       seed: 1,
-      slots: 8,
-      latencyMs: 100,
+      slots: 16,
+      latencyMs: 500,
     });
     assert.ok(books.abandoned > 0, 'a kill cut off calls');
   });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { afterEach, beforeEach, describe, it } from 'mocha';
 import { assertWhole, holdCalls, until, withProject } from '../support/project.ts';
@@ -109,6 +110,12 @@ describe('on a stock Temporal server', () => {
       project.endpoint.configure({ intercept: hold.intercept });
       const { ended } = project.start(undefined, { ...server.env, OPENAI_BASE_URL: '' });
       await until(() => hold.held >= 20);
+      // A reply that is still on its way to Temporal would rightly be asked for again.
+      await until(async () => {
+        const { requests } = project.endpoint.books();
+        await sleep(2000);
+        return project.endpoint.books().requests === requests;
+      }, 'every reply to be recorded');
       victim.child.kill('SIGKILL');
       await until(() => project.endpoint.books().abandoned > 0, 'calls to be lost with the worker');
       hold.release();
