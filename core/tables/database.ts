@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
+import { chunkSweeper } from './chunk-sweeper.ts';
 
 export interface DatabaseOptions {
   /** Where work that outgrows memory goes. Choose a folder under `private/` when there is one: it holds source text. */
@@ -62,7 +63,11 @@ export class Database {
   async *chunks<Row>(sql: string): AsyncGenerator<Row[]> {
     const reader = await this.instance.connect();
     try {
-      for await (const rows of (await reader.stream(sql)).yieldRowObjectJs()) yield rows as Row[];
+      const sweep = chunkSweeper();
+      for await (const rows of (await reader.stream(sql)).yieldRowObjectJs()) {
+        yield rows as Row[];
+        sweep();
+      }
     } finally {
       reader.closeSync();
     }

@@ -1,0 +1,20 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+const MOST_GROWTH_BYTES = 200e6;
+
+/**
+ * DuckDB frees a chunk only when V8 collects its wrapper, and V8 cannot see the chunk's size. A worker with a large heap
+ * collects so seldom that gigabytes pile up. The result is called after each chunk, and collects when memory has grown.
+ */
+export function chunkSweeper(): () => void {
+  let least = process.memoryUsage.rss();
+  return () => {
+    const bytes = process.memoryUsage.rss();
+    least = Math.min(least, bytes);
+    if (bytes - least < MOST_GROWTH_BYTES) return;
+    setFlagsFromString('--expose-gc');
+    (runInNewContext('gc') as () => void)();
+    least = bytes;
+  };
+}
