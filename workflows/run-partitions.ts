@@ -14,7 +14,7 @@ import { fileActivities } from './activities.ts';
 import type { Orders } from './orders.ts';
 import { drain, partition, sliceTaken, type Slice } from './partition.ts';
 
-/** The parent's history is renewed at about this length, once in some 300,000 conversations. */
+/** The parent's history is renewed at about this length, once in some 400,000 conversations. */
 const MOST_EVENTS = 10_000;
 
 export type RunEnd = { why: QueueEnd | 'stopped' | 'replan' } | { why: 'history'; resume: Slice };
