@@ -24,6 +24,9 @@ const DYNAMIC_CONFIG = {
   'history.timerProcessorMaxPollRPS': 4,
   'history.timerTaskBatchSize': 1000,
   'history.timerProcessorUpdateAckInterval': '3s',
+  // Each new task walks all that were loaded since its queue was last cleared: at 30 s, up to a fifth of the server's time.
+  'history.transferProcessorUpdateAckInterval': '2s',
+  'history.visibilityProcessorUpdateAckInterval': '2s',
   // SQLite has one connection. After a pause, 512 workers deleting expired histories would all time out waiting for it.
   'history.timerProcessorSchedulerWorkerCount': 8,
   'history.visibilityProcessorSchedulerWorkerCount': 32,
