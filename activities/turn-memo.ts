@@ -3,7 +3,7 @@ import type { TurnState } from '../core/selfplay/take-turn.ts';
 
 export interface RememberedTurn {
   state: TurnState;
-  result: Promise<TurnResult>;
+  result: TurnResult | Promise<TurnResult>;
 }
 
 const MOST_TURNS = 20_000;
@@ -22,16 +22,19 @@ export class TurnMemo {
     return this.turns.get(key);
   }
 
-  remember(key: string, turn: RememberedTurn): RememberedTurn {
-    this.turns.set(key, turn);
-    turn.result.then(
-      (result) => this.finish(key, result.turn?.content.length ?? 0),
+  remember(key: string, state: TurnState, result: Promise<TurnResult>): Promise<TurnResult> {
+    this.turns.set(key, { state, result });
+    result.then(
+      (value) => this.finish(key, state, value),
       () => this.turns.delete(key),
     );
-    return turn;
+    return result;
   }
 
-  private finish(key: string, chars: number): void {
+  private finish(key: string, state: TurnState, result: TurnResult): void {
+    // The promise is let go, because it holds its activity's context, and so the whole request.
+    this.turns.set(key, { state, result });
+    const chars = result.turn?.content.length ?? 0;
     this.finished.set(key, chars);
     this.chars += chars;
     for (const [oldest, size] of this.finished) {

@@ -28,11 +28,8 @@ export function createTurnActivities(dependencies: WorkerDependencies): TurnActi
     try {
       return await withHeartbeat(
         dependencies,
-        (signal) =>
-          (
-            remembered ??
-            memo.remember(key, { state, result: takeTurn(role, request, { models, caps, state, signal }) })
-          ).result,
+        async (signal) =>
+          remembered?.result ?? memo.remember(key, state, takeTurn(role, request, { models, caps, state, signal })),
         () => (state.spend.length > 0 ? state : undefined),
       );
     } catch (error) {
