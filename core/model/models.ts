@@ -5,7 +5,6 @@ import type { Spend } from '../job/cost.ts';
 import type { Demand } from '../ledger/record.ts';
 import type { ChatRequest } from './dialect.ts';
 import { DEFAULT_ENDPOINT, endpointSettings, type Environment } from './endpoints.ts';
-import type { Gate } from './gate.ts';
 import type { Completion, Trouble, Usage } from './outcome.ts';
 import { LONGEST_WAIT_MS } from './refusals.ts';
 import { Replica, spendOf, type Timing } from './replica.ts';
@@ -49,8 +48,6 @@ const MOST_SPARES = 256;
 export class Models {
   private readonly workerId = randomBytes(4).toString('hex');
   private readonly replicas = new Map<string, Replica[]>();
-  /** By a digest of URL and model, which may be stored: the URL itself can hold a key. */
-  private readonly gates = new Map<string, Gate>();
   private reached: Limits = {};
   private readonly timing: Timing;
   private pace = { perSecond: 0, at: 0 };
@@ -66,9 +63,7 @@ export class Models {
 
   /** Open conversations that keep every gate full: the calls in flight, and spares to cover the time between turns. */
   get demand(): Demand {
-    const limits = [...this.replicas.values()]
-      .flat()
-      .reduce((sum, replica) => sum + (replica.heldFor ? 0 : replica.gate.limit), 0);
+    const limits = this.allReplicas.reduce((sum, replica) => sum + (replica.heldFor ? 0 : replica.gate.limit), 0);
     const calls = Math.max(limits, 16);
     // A quick endpoint needs more of them: a second's calls, which also lets Temporal do its work in batches.
     const spares = Math.min(calls / 2 + this.callsASecond, MOST_SPARES) + 16;
@@ -76,13 +71,17 @@ export class Models {
   }
 
   get limits(): Limits {
-    return Object.fromEntries([...this.gates].map(([id, { limit }]) => [id, limit]));
+    return Object.fromEntries(this.allReplicas.map(({ digest, gate }) => [digest, gate.limit]));
   }
 
   /** Takes over what a process before this one had learned. */
   resume(reached: Limits): void {
     this.reached = reached;
-    for (const [id, gate] of this.gates) gate.resume(reached[id] ?? 0);
+    for (const { digest, gate } of this.allReplicas) gate.resume(reached[digest] ?? 0);
+  }
+
+  private get allReplicas(): Replica[] {
+    return [...this.replicas.values()].flat();
   }
 
   private get callsASecond(): number {
@@ -155,10 +154,9 @@ export class Models {
       replicas = urls.map((url, index) => {
         const label = urls.length > 1 ? `${endpoint}#${index + 1}` : endpoint;
         const transport = new Transport(url, key, endpoint === DEFAULT_ENDPOINT);
-        const replica = new Replica(label, transport, this.timing, (notice) => this.options.onNotice?.(notice));
-        const gateId = createHash('sha256').update(`${id} ${url}`).digest('hex').slice(0, 12);
-        this.gates.set(gateId, replica.gate);
-        replica.gate.resume(this.reached[gateId] ?? 0);
+        const digest = createHash('sha256').update(`${id} ${url}`).digest('hex').slice(0, 12);
+        const replica = new Replica(label, digest, transport, this.timing, (notice) => this.options.onNotice?.(notice));
+        replica.gate.resume(this.reached[digest] ?? 0);
         return replica;
       });
       this.replicas.set(id, replicas);

@@ -35,6 +35,8 @@ export class Replica {
 
   constructor(
     readonly label: string,
+    /** Of its URL and model. It may be stored, where the URL may not: that can hold a key. */
+    readonly digest: string,
     private readonly transport: Transport,
     private readonly timing: Timing,
     private readonly onNotice: (notice: string) => void,

@@ -17,8 +17,9 @@ export async function resumeLimits(folder: OutputFolder, models: Models): Promis
   if (stored && Date.now() - stored.at < TRUSTED_MS) models.resume(stored.limits);
   let savedAt = Date.now();
   return async () => {
-    if (Date.now() - savedAt < SAVE_EVERY_MS) return;
+    const { limits } = models;
+    if (Date.now() - savedAt < SAVE_EVERY_MS || Object.keys(limits).length === 0) return;
     savedAt = Date.now();
-    await writeJson(path, { format: FORMAT, at: savedAt, limits: models.limits }).catch(() => {});
+    await writeJson(path, { format: FORMAT, at: savedAt, limits }).catch(() => {});
   };
 }

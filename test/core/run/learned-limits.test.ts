@@ -27,10 +27,18 @@ describe('a restarted worker', () => {
   }
 
   it('begins one step below the limit it had, if that was lately and for the same model', async () => {
+    const idle = new OutputFolder(scratch({ 'private/limits.json': 'kept' }));
+    const saveIdle = await resumeLimits(idle, new Models({ env: {} }));
     const first = await start('');
     assert.equal(first.limit, 16);
     const saved = await until(async () => (await first.save(), first.read()));
     assert.doesNotMatch(saved, /127\.0/);
+    await saveIdle();
+    assert.equal(
+      readFileSync(idle.private('limits.json'), 'utf8'),
+      'kept',
+      'one that made no call has nothing to save',
+    );
 
     const { limits, ...rest } = JSON.parse(saved);
     const reached = { ...rest, limits: { [Object.keys(limits)[0]]: 900 } };
