@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
+import { checkRequest, type CheckedRequest, type CombineRequest } from '../core/combine/combine-request.ts';
+import { writeCombinedRelease, type CombinedStats } from '../core/combine/combined-release.ts';
+import { clearScratch, convertedSources, convertSource, removeSource } from '../core/combine/converted-source.ts';
+import type { Problem } from '../core/combine/tally.ts';
 import { ColloquyError, InputError } from '../core/errors.ts';
-import { OutputFolder } from '../core/folder/output-folder.ts';
 import { counted } from '../core/format.ts';
-import { checkRequest, type CheckedRequest, type CombineRequest } from '../core/sources/combine-request.ts';
-import { writeCombinedRelease, type CombinedStats } from '../core/sources/combined-release.ts';
-import { clearScratch, convertedSources, convertSource, removeSource } from '../core/sources/converted-source.ts';
-import type { Problem } from '../core/sources/tally.ts';
+import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import type { StoreDependencies } from './dependencies.ts';
 import { decisiveStep } from './heartbeat.ts';
 import { claimant } from './ownership.ts';

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
-import type { FileAccess } from '../core/folder/file-access.ts';
-import type { InputContext } from '../core/inputs/input-context.ts';
+import type { InputContext } from '../core/generate/inputs/input-context.ts';
 import type { Environment } from '../core/model/endpoints.ts';
 import type { Models } from '../core/model/models.ts';
+import type { FileAccess } from '../core/storage/folder/file-access.ts';
 
 /** What every worker gives its activities. */
 export interface WorkerDependencies {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { InputError } from '../core/errors.ts';
-import { FolderGoneError } from '../core/ledger/writer.ts';
-import { writeRelease } from '../core/release/write-release.ts';
-import type { Assignment, RunRef, Transcript } from '../core/run/assignment.ts';
-import type { Admission } from '../core/run/live-run.ts';
-import { writeProgress, type Progress } from '../core/run/progress.ts';
-import type { RunSummary, StopReason } from '../core/run/run-record.ts';
+import { FolderGoneError } from '../core/generate/ledger/writer.ts';
+import type { Assignment, RunRef, Transcript } from '../core/generate/run/assignment.ts';
+import type { Admission } from '../core/generate/run/live-run.ts';
+import { writeProgress, type Progress } from '../core/generate/run/progress.ts';
+import type { RunSummary, StopReason } from '../core/generate/run/run-record.ts';
+import { writeReleaseWithReport } from '../core/outputs/report/release-with-report.ts';
 import { conversationWorkflowId } from '../temporal-config/names.ts';
 import type { StoreDependencies } from './dependencies.ts';
 import { decisiveStep, giveUp, withHeartbeat } from './heartbeat.ts';
@@ -84,9 +84,10 @@ export function createGenerationActivities(dependencies: StoreDependencies, runs
             () => {},
           );
         const timer = setInterval(publish, 1000);
-        return writeRelease(runs.folder(ref.output), ref.run, { stopReason: stopReason ?? undefined, signal }).finally(
-          () => clearInterval(timer),
-        );
+        return writeReleaseWithReport(runs.folder(ref.output), ref.run, {
+          stopReason: stopReason ?? undefined,
+          signal,
+        }).finally(() => clearInterval(timer));
       }),
   };
 }

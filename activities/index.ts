@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
-import type { Transcript } from '../core/run/assignment.ts';
-import { loneScript, type Ending, type Script } from '../core/selfplay/conversation.ts';
-import { checkDone, type SoFar } from '../core/selfplay/done-check.ts';
+import type { Transcript } from '../core/generate/run/assignment.ts';
+import { loneScript, type Ending, type Script } from '../core/generate/self-play/conversation.ts';
+import { checkDone, type SoFar } from '../core/generate/self-play/done-check.ts';
 import { createCombineActivities, type CombineActivities } from './combine.ts';
 import type { Store, WorkerDependencies } from './dependencies.ts';
 import { createGenerationActivities, type GenerationActivities } from './generation.ts';

@@ -1,8 +1,8 @@
-import { OutputFolder } from '../core/folder/output-folder.ts';
-import { LedgerWriter } from '../core/ledger/writer.ts';
-import { toRecord, type RunRef, type Transcript } from '../core/run/assignment.ts';
-import { LiveRun } from '../core/run/live-run.ts';
-import { readRun } from '../core/run/run-record.ts';
+import { LedgerWriter } from '../core/generate/ledger/writer.ts';
+import { toRecord, type RunRef, type Transcript } from '../core/generate/run/assignment.ts';
+import { LiveRun } from '../core/generate/run/live-run.ts';
+import { readRun } from '../core/generate/run/run-record.ts';
+import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import type { StoreDependencies } from './dependencies.ts';
 
 interface OpenRun {
@@ -16,8 +16,11 @@ const MOST_KEPT = 16;
 /** The runs that this worker is serving. Nothing here is needed after a crash: it is all rebuilt from the folder. */
 export class OpenRuns {
   private readonly runs = new Map<string, OpenRun>();
+  private readonly dependencies: StoreDependencies;
 
-  constructor(private readonly dependencies: StoreDependencies) {}
+  constructor(dependencies: StoreDependencies) {
+    this.dependencies = dependencies;
+  }
 
   /** The folder that a job's `output` names. What Colloquy writes inside it may not be a link to elsewhere either. */
   folder(output: string): OutputFolder {

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
-import type { OutputFolder, Owner } from '../core/folder/output-folder.ts';
-import { isServed } from '../core/run/progress.ts';
+import { isServed } from '../core/generate/run/progress.ts';
+import type { OutputFolder, Owner } from '../core/storage/folder/output-folder.ts';
 
 /** Undefined if Temporal does not know the workflow, or no longer does. */
 export async function describe(client: Client, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {

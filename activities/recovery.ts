@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { defaultPayloadConverter, fromPayloadsAtIndex } from '@temporalio/common';
-import type { Assignment, Transcript } from '../core/run/assignment.ts';
-import type { TurnResult } from '../core/selfplay/conversation.ts';
+import type { Assignment, Transcript } from '../core/generate/run/assignment.ts';
+import type { TurnResult } from '../core/generate/self-play/conversation.ts';
 import type { OpenRuns } from './open-runs.ts';
 import { describe } from './ownership.ts';
 

@@ -1,5 +1,5 @@
-import type { TurnResult } from '../core/selfplay/conversation.ts';
-import type { TurnState } from '../core/selfplay/take-turn.ts';
+import type { TurnResult } from '../core/generate/self-play/conversation.ts';
+import type { TurnState } from '../core/generate/self-play/take-turn.ts';
 
 export interface RememberedTurn {
   state: TurnState;

@@ -1,10 +1,10 @@
 import { Context } from '@temporalio/activity';
 import { InputError } from '../core/errors.ts';
-import type { RoleName } from '../core/job/schema.ts';
+import type { RoleName } from '../core/generate/job/schema.ts';
+import type { TurnRequest, TurnResult } from '../core/generate/self-play/conversation.ts';
+import { takeTurn, type TurnState } from '../core/generate/self-play/take-turn.ts';
+import { TokenCaps } from '../core/generate/self-play/token-caps.ts';
 import { EndpointHeldError } from '../core/model/models.ts';
-import type { TurnRequest, TurnResult } from '../core/selfplay/conversation.ts';
-import { takeTurn, type TurnState } from '../core/selfplay/take-turn.ts';
-import { TokenCaps } from '../core/selfplay/token-caps.ts';
 import type { WorkerDependencies } from './dependencies.ts';
 import { tryAgain, withHeartbeat } from './heartbeat.ts';
 import { TurnMemo } from './turn-memo.ts';

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import { InputError } from '../core/errors.ts';
 import { counted, formatBytes } from '../core/format.ts';
-import { modelOf } from '../core/job/schema.ts';
+import { modelOf } from '../core/generate/job/schema.ts';
 import type { GenerateOptions } from './generate.ts';
 import { KEPT_HISTORIES } from './retention.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { CATALOG } from '../core/combine/catalog.ts';
 import { counted, formatCount } from '../core/format.ts';
-import { CATALOG } from '../core/sources/catalog.ts';
 import type { CombineResult } from './combine.ts';
 
 function columns(rows: string[][]): string {

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import type { CombineSummary } from '../activities/combine.ts';
+import { checkRequest, type CombineRequest } from '../core/combine/combine-request.ts';
 import { InputError } from '../core/errors.ts';
-import { openAccess } from '../core/folder/file-access.ts';
-import { tryFileLock } from '../core/folder/lock.ts';
-import { OutputFolder } from '../core/folder/output-folder.ts';
-import { checkRequest, type CombineRequest } from '../core/sources/combine-request.ts';
+import { openAccess } from '../core/storage/folder/file-access.ts';
+import { tryFileLock } from '../core/storage/folder/lock.ts';
+import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import { TASK_QUEUE } from '../temporal-config/names.ts';
 import { grant, grantedAccess } from './granted-access.ts';
 import { Session, type SessionOptions } from './session.ts';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../core/errors.ts';
-import { FORMAT, readStored, writeJson } from '../core/folder/durable-file.ts';
-import { isInside, type FileAccess } from '../core/folder/file-access.ts';
-import type { OutputFolder } from '../core/folder/output-folder.ts';
+import { FORMAT, readStored, writeJson } from '../core/storage/folder/durable-file.ts';
+import { isInside, type FileAccess } from '../core/storage/folder/file-access.ts';
+import type { OutputFolder } from '../core/storage/folder/output-folder.ts';
 
 // A command's worker takes tasks from whoever can reach Temporal. So it touches its own folder, and beyond that only
 // the paths that a command on this machine has named.

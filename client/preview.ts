@@ -1,17 +1,18 @@
 import { InputError } from '../core/errors.ts';
-import { openAccess } from '../core/folder/file-access.ts';
-import { tokensOf, usdOf, type Spend } from '../core/job/cost.ts';
-import { parseJob, type JobInput } from '../core/job/schema.ts';
-import type { Turn } from '../core/ledger/record.ts';
+import { usdOf } from '../core/generate/job/cost.ts';
+import { parseJob, type JobInput } from '../core/generate/job/schema.ts';
+import { checkEndpoints, inspectJob } from '../core/generate/run/inspect-job.ts';
+import { project, type Range } from '../core/generate/run/projection.ts';
+import { castOpenings, type Opening } from '../core/generate/run/queue.ts';
+import type { Ending, Script } from '../core/generate/self-play/conversation.ts';
+import { checkDone } from '../core/generate/self-play/done-check.ts';
+import { takeTurn } from '../core/generate/self-play/take-turn.ts';
+import { TokenCaps } from '../core/generate/self-play/token-caps.ts';
+import type { Turn } from '../core/generate/self-play/turn.ts';
 import { Models } from '../core/model/models.ts';
-import { checkEndpoints, inspectJob } from '../core/run/inspect-job.ts';
-import { project, type Range } from '../core/run/projection.ts';
-import { castOpenings, type Opening } from '../core/run/queue.ts';
-import type { Ending, Script } from '../core/selfplay/conversation.ts';
-import { checkDone } from '../core/selfplay/done-check.ts';
-import { takeTurn } from '../core/selfplay/take-turn.ts';
-import { TokenCaps } from '../core/selfplay/token-caps.ts';
-import { Database } from '../core/tables/database.ts';
+import { tokensOf, type Spend } from '../core/model/spend.ts';
+import { openAccess } from '../core/storage/folder/file-access.ts';
+import { Database } from '../core/storage/tables/database.ts';
 import type { GenerateOptions } from './generate.ts';
 
 export interface PreviewedConversation {

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 // This needs the SDK's packages to share one protobufjs, which is why package.json names that.
-import { historyFromJSON } from '@temporalio/common/lib/proto-utils.js';
+import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { describe } from '../activities/ownership.ts';
 import { ColloquyError, InputError, messageOf } from '../core/errors.ts';
-import { OutputFolder } from '../core/folder/output-folder.ts';
+import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import { conversationWorkflowId } from '../temporal-config/names.ts';
 import { installRuntime } from '../worker/runtime.ts';
 import { workflowBundle } from '../worker/start-worker.ts';

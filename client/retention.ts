@@ -1,5 +1,5 @@
 import { msToTs } from '@temporalio/common';
-import type { Progress } from '../core/run/progress.ts';
+import type { Progress } from '../core/generate/run/progress.ts';
 import type { Session } from './session.ts';
 
 /** About this many of the latest conversations have their histories. The job's last ones keep them for a long time. */

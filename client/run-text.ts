@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { counted, formatCount, formatDuration, formatUsd } from '../core/format.ts';
-import type { Progress } from '../core/run/progress.ts';
-import type { RunSummary, StopReason } from '../core/run/run-record.ts';
+import type { Progress } from '../core/generate/run/progress.ts';
+import type { RunSummary, StopReason } from '../core/generate/run/run-record.ts';
 import { EXIT } from './exit-status.ts';
 
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });

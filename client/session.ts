@@ -13,8 +13,8 @@ import {
 } from '@temporalio/client';
 import type { Store } from '../activities/dependencies.ts';
 import { ColloquyError, InputError } from '../core/errors.ts';
-import type { OutputFolder } from '../core/folder/output-folder.ts';
 import type { Environment } from '../core/model/endpoints.ts';
+import type { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import { configuredCluster, connect, type Cluster } from '../worker/cluster.ts';
 import { DevServer } from '../worker/dev-server.ts';
 import type { RunningWorker } from '../worker/start-worker.ts';
@@ -35,13 +35,16 @@ export interface SessionOptions {
 /** A command's link to Temporal: the configured cluster, or else a dev server that keeps its files in one folder. */
 export class Session {
   private worker?: RunningWorker;
+  private readonly cluster: Cluster;
+  /** Absent on a cluster. */
+  readonly server: DevServer | undefined;
+  private readonly options: SessionOptions;
 
-  private constructor(
-    private readonly cluster: Cluster,
-    /** Absent on a cluster. */
-    readonly server: DevServer | undefined,
-    private readonly options: SessionOptions,
-  ) {}
+  private constructor(cluster: Cluster, server: DevServer | undefined, options: SessionOptions) {
+    this.cluster = cluster;
+    this.server = server;
+    this.options = options;
+  }
 
   static async with<T>(
     serverFolder: string,

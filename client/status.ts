@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { OutputFolder, type FolderKind } from '../core/folder/output-folder.ts';
-import { diskTrouble, isFresh, readProgress, type Progress } from '../core/run/progress.ts';
-import { readRun, type RunSummary } from '../core/run/run-record.ts';
+import { diskTrouble, isFresh, readProgress, type Progress } from '../core/generate/run/progress.ts';
+import { readRun, type RunSummary } from '../core/generate/run/run-record.ts';
+import { OutputFolder, type FolderKind } from '../core/storage/folder/output-folder.ts';
 
 export interface Status {
   kind: FolderKind;

@@ -1,10 +1,10 @@
 import { isRunning } from '../activities/ownership.ts';
 import { InputError } from '../core/errors.ts';
-import { OutputFolder } from '../core/folder/output-folder.ts';
-import type { Job } from '../core/job/schema.ts';
-import { checkEndpoints } from '../core/run/inspect-job.ts';
-import { isFresh, readProgress } from '../core/run/progress.ts';
-import { readRun, type RunSummary } from '../core/run/run-record.ts';
+import type { Job } from '../core/generate/job/schema.ts';
+import { checkEndpoints } from '../core/generate/run/inspect-job.ts';
+import { isFresh, readProgress } from '../core/generate/run/progress.ts';
+import { readRun, type RunSummary } from '../core/generate/run/run-record.ts';
+import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import { TASK_QUEUE } from '../temporal-config/names.ts';
 import { reportProgress, type GenerateOptions, type GenerateResult } from './generate.ts';
 import { grantedAccess } from './granted-access.ts';

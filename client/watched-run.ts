@@ -1,4 +1,4 @@
-import type { Progress } from '../core/run/progress.ts';
+import type { Progress } from '../core/generate/run/progress.ts';
 import type { GenerateOptions, GenerateResult } from './generate.ts';
 import { interruptSignal } from './interrupt.ts';
 import { ProgressDisplay } from './progress-display.ts';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { ColloquyError, messageOf } from '../core/errors.ts';
-import { FORMAT, readStored, writeJson } from '../core/folder/durable-file.ts';
-import { isLocked, tryFileLock, withLock } from '../core/folder/lock.ts';
+import { FORMAT, readStored, writeJson } from '../core/storage/folder/durable-file.ts';
+import { isLocked, tryFileLock, withLock } from '../core/storage/folder/lock.ts';
 import { DEV_SERVER_ENV, devServerArguments } from '../temporal-config/dev-server.ts';
 import { temporalBinary } from './temporal-binary.ts';
 
@@ -27,13 +27,21 @@ const START_MS = 60_000;
 export class DevServer {
   private readonly leaving = new AbortController();
   private readonly watching: Promise<void>;
+  private readonly folder: string;
+  private readonly ports: Pick<ServerRecord, 'port' | 'uiPort'>;
+  private readonly membership: FileHandle | undefined;
+  private readonly onNotice: (notice: string) => void;
 
   private constructor(
-    private readonly folder: string,
-    private readonly ports: Pick<ServerRecord, 'port' | 'uiPort'>,
-    private readonly membership: FileHandle | undefined,
-    private readonly onNotice: (notice: string) => void,
+    folder: string,
+    ports: Pick<ServerRecord, 'port' | 'uiPort'>,
+    membership: FileHandle | undefined,
+    onNotice: (notice: string) => void,
   ) {
+    this.folder = folder;
+    this.ports = ports;
+    this.membership = membership;
+    this.onNotice = onNotice;
     this.watching = this.keepAlive();
   }
 

@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
 import { ColloquyError, messageOf } from '../core/errors.ts';
-import { replaceFile } from '../core/folder/durable-file.ts';
-import { withLock } from '../core/folder/lock.ts';
+import { replaceFile } from '../core/storage/folder/durable-file.ts';
+import { withLock } from '../core/storage/folder/lock.ts';
 
 /** The `temporal` program: from PATH, else from a per-user cache that is filled once. */
 export async function temporalBinary(onNotice: (notice: string) => void): Promise<string> {

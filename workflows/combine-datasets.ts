@@ -7,7 +7,7 @@ import {
   setCurrentDetails,
 } from '@temporalio/workflow';
 import type { CombinePlan, CombineSummary, SourceFailure } from '../activities/combine.ts';
-import type { CombineRequest } from '../core/sources/combine-request.ts';
+import type { CombineRequest } from '../core/combine/combine-request.ts';
 import { filesQueue } from '../temporal-config/names.ts';
 import { fileActivities, storeOf } from './activities.ts';
 

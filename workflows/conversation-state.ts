@@ -1,8 +1,8 @@
 import { ApplicationFailure, upsertSearchAttributes } from '@temporalio/workflow';
-import type { RoleName } from '../core/job/schema.ts';
-import type { EndReason } from '../core/ledger/record.ts';
-import type { Assignment, Ticket, Transcript } from '../core/run/assignment.ts';
-import type { Ending, LoneConversation, TurnRequest, TurnResult } from '../core/selfplay/conversation.ts';
+import type { RoleName } from '../core/generate/job/schema.ts';
+import type { Assignment, Ticket, Transcript } from '../core/generate/run/assignment.ts';
+import type { Ending, LoneConversation, TurnRequest, TurnResult } from '../core/generate/self-play/conversation.ts';
+import type { EndReason } from '../core/generate/self-play/turn.ts';
 import { CONVERSATION_FAILED, SEARCH_ATTRIBUTES } from '../temporal-config/names.ts';
 import { fileActivities, localActivities } from './activities.ts';
 

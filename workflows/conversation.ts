@@ -1,6 +1,6 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
-import type { Assignment } from '../core/run/assignment.ts';
-import type { LoneConversation } from '../core/selfplay/conversation.ts';
+import type { Assignment } from '../core/generate/run/assignment.ts';
+import type { LoneConversation } from '../core/generate/self-play/conversation.ts';
 import { localActivities, turnActivities } from './activities.ts';
 import {
   begin,

@@ -1,7 +1,7 @@
 import { CancellationScope, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
 import type { PlanRequest } from '../activities/planning.ts';
-import type { JobInput } from '../core/job/schema.ts';
-import type { RunSummary } from '../core/run/run-record.ts';
+import type { JobInput } from '../core/generate/job/schema.ts';
+import type { RunSummary } from '../core/generate/run/run-record.ts';
 import { filesQueue } from '../temporal-config/names.ts';
 import { fileActivities, storeOf } from './activities.ts';
 import { takeOrders } from './orders.ts';

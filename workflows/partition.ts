@@ -11,8 +11,8 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Assignment, RunRef } from '../core/run/assignment.ts';
-import type { QueueEnd } from '../core/run/live-run.ts';
+import type { Assignment, RunRef } from '../core/generate/run/assignment.ts';
+import type { QueueEnd } from '../core/generate/run/live-run.ts';
 import { CONVERSATION_FAILED, conversationWorkflowId, SEARCH_ATTRIBUTES } from '../temporal-config/names.ts';
 import { fileActivities } from './activities.ts';
 import type { conversation } from './conversation.ts';

@@ -9,7 +9,7 @@ import {
   workflowInfo,
   type ChildWorkflowHandle,
 } from '@temporalio/workflow';
-import type { QueueEnd } from '../core/run/live-run.ts';
+import type { QueueEnd } from '../core/generate/run/live-run.ts';
 import { fileActivities } from './activities.ts';
 import type { Orders } from './orders.ts';
 import { drain, partition, sliceTaken, type Slice } from './partition.ts';

@@ -2,8 +2,8 @@
 import { closeSync, linkSync, mkdirSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import seedrandom from 'seedrandom';
-import { Database } from '../../core/tables/database.ts';
-import { text } from '../../core/tables/sql.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { text } from '../../core/storage/tables/sql.ts';
 
 const random = seedrandom('combine');
 const below = (limit) => Math.floor(random() * limit);

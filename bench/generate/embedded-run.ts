@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { OutputFolder } from '../../core/folder/output-folder.ts';
 import { packagePath } from '../../core/package.ts';
+import { OutputFolder } from '../../core/storage/folder/output-folder.ts';
 import { killGroup, lastRites, launch, type Running } from './processes.ts';
 
 export const CLI = [process.execPath, packagePath('dist', 'client', 'cli.js')];
@@ -10,12 +10,16 @@ export const CLI = [process.execPath, packagePath('dist', 'client', 'cli.js')];
 /** The `job.json` in a folder, run by real processes on the server that Colloquy embeds. */
 export class EmbeddedRun {
   readonly output: OutputFolder;
+  readonly folder: string;
+  readonly url: string;
 
   constructor(
-    readonly folder: string,
-    readonly url: string,
+    folder: string,
+    url: string,
     readonly log = join(folder, 'colloquy.log'),
   ) {
+    this.folder = folder;
+    this.url = url;
     this.output = new OutputFolder(join(folder, 'out'));
     // The server is built to outlive a killed command.
     lastRites.add(this.killServer);

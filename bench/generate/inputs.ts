@@ -4,9 +4,9 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import seedrandom from 'seedrandom';
-import { prose } from '../../core/simulator/prose.ts';
-import { Database } from '../../core/tables/database.ts';
-import { fileList, readParquet, text } from '../../core/tables/sql.ts';
+import { prose } from '../../core/model/simulator/prose.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { fileList, readParquet, text } from '../../core/storage/tables/sql.ts';
 
 /** The sizes of the reference dataset's two sources. */
 export const FULL_SIZE = { prompts: 207_865, personas: 90_910 };

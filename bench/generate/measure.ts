@@ -1,6 +1,6 @@
 import { cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Books, type Simulator, startSimulator } from '../../core/simulator/simulator.ts';
+import { type Books, type Simulator, startSimulator } from '../../core/model/simulator/simulator.ts';
 import { type Running, until } from './processes.ts';
 import type { Scenario } from './scenarios.ts';
 import type { Tool, Trial } from './tool.ts';

@@ -68,7 +68,6 @@ export function launch({ command: [program = '', ...args], cwd, env, log }: Laun
 }
 
 export const run = promisify(execFile);
-export const nodeWithTypes = [process.execPath, '--import', import.meta.resolve('tsx')];
 
 /** Resident memory, or 0 for a process that is gone. */
 export async function residentBytes(pid: number | undefined): Promise<number> {

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { OutputFolder } from '../../core/folder/output-folder.ts';
-import { MANIFEST, type Manifest, sha256OfFile } from '../../core/release/manifest.ts';
-import { openRun } from '../../core/run/run-record.ts';
-import { type ChatBody, DEFAULT_OPTIONS, type SimulatorOptions } from '../../core/simulator/options.ts';
-import { lengthOf, readTurn, replyTo } from '../../core/simulator/turn.ts';
-import { Database } from '../../core/tables/database.ts';
-import { readParquet } from '../../core/tables/sql.ts';
+import { openRun } from '../../core/generate/run/run-record.ts';
+import { type ChatBody, DEFAULT_OPTIONS, type SimulatorOptions } from '../../core/model/simulator/options.ts';
+import { lengthOf, readTurn, replyTo } from '../../core/model/simulator/turn.ts';
+import type { OutputFolder } from '../../core/storage/folder/output-folder.ts';
+import { MANIFEST, type Manifest, sha256OfFile } from '../../core/storage/release/manifest.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { readParquet } from '../../core/storage/tables/sql.ts';
 import { ageAt, personaCount, personaIdAt, promptAt } from './inputs.ts';
 
 interface Row {

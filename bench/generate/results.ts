@@ -1,6 +1,6 @@
 import { cpus, totalmem, type } from 'node:os';
 import { formatBytes, formatCount, formatShare } from '../../core/format.ts';
-import { table } from '../../core/release/markdown.ts';
+import { table } from '../../core/storage/release/markdown.ts';
 import type { Figures, Measurement } from './measure.ts';
 
 export interface Result extends Measurement {

@@ -1,4 +1,4 @@
-import type { SimulatorOptions } from '../../core/simulator/simulator.ts';
+import type { SimulatorOptions } from '../../core/model/simulator/simulator.ts';
 import { FULL_SIZE } from './inputs.ts';
 
 /** Times are seconds after the tool's first call. */

@@ -1,6 +1,6 @@
 import { packagePath } from '../../core/package.ts';
 import { openingsOf } from './inputs.ts';
-import { launch, nodeWithTypes } from './processes.ts';
+import { launch } from './processes.ts';
 import { onStockServer } from './stock-server.ts';
 import type { Tool } from './tool.ts';
 
@@ -12,7 +12,7 @@ export const textbook: Tool = {
   start: (trial) =>
     onStockServer(trial, async (address) => {
       const program = packagePath('bench', 'generate', 'textbook', 'program.ts');
-      const command = [...nodeWithTypes, program, address, await openingsOf(trial.inputs)];
+      const command = [process.execPath, program, address, await openingsOf(trial.inputs)];
       return launch({ command, cwd: trial.folder, log: trial.log, env: { OPENAI_BASE_URL: trial.url } });
     }),
 };

@@ -1,10 +1,10 @@
 import { closeSync, openSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import seedrandom from 'seedrandom';
-import { sha256OfFile } from '../../core/release/manifest.ts';
-import { openRun, writeRun } from '../../core/run/run-record.ts';
-import { Database } from '../../core/tables/database.ts';
-import { fileList, text } from '../../core/tables/sql.ts';
+import { openRun, writeRun } from '../../core/generate/run/run-record.ts';
+import { sha256OfFile } from '../../core/storage/release/manifest.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { fileList, text } from '../../core/storage/tables/sql.ts';
 import { generatedFolder } from '../../test/support/generated-folder.ts';
 
 const random = seedrandom.alea('outputs');

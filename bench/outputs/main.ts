@@ -9,7 +9,7 @@ import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { formatBytes, formatCount } from '../../core/format.ts';
 import { packagePath } from '../../core/package.ts';
-import { table } from '../../core/release/markdown.ts';
+import { table } from '../../core/storage/release/markdown.ts';
 import { cleanEnv } from '../../test/support/cli.ts';
 import { python } from '../../test/support/python.ts';
 import { scratch } from '../../test/support/scratch.ts';
@@ -39,9 +39,9 @@ const colloquy = (...args: string[]): string[] => [process.execPath, packagePath
 const exporting = (format: string, file: string): string[] =>
   colloquy('export', out, '--format', format, '--out', `made/${file}`);
 const RELEASE = `
-  import { OutputFolder } from ${built('core/folder/output-folder.js')};
-  import { writeRelease } from ${built('core/release/write-release.js')};
-  await writeRelease(new OutputFolder(process.argv[1]), 1);`;
+  import { OutputFolder } from ${built('core/storage/folder/output-folder.js')};
+  import { writeReleaseWithReport } from ${built('core/outputs/report/release-with-report.js')};
+  await writeReleaseWithReport(new OutputFolder(process.argv[1]), 1);`;
 const ENRICH = {
   '--in': 'out/release/train.parquet',
   '--prompts': 'prompts.parquet',

@@ -12,7 +12,7 @@ export function demoCommand(program: Command): void {
       const [{ generate }, { watchedRun }, { startSimulator }] = await Promise.all([
         import('../generate.ts'),
         import('../watched-run.ts'),
-        import('../../core/simulator/simulator.ts'),
+        import('../../core/model/simulator/simulator.ts'),
       ]);
       const job = {
         // A folder holds one dataset, so each model has its own.

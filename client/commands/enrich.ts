@@ -21,7 +21,7 @@ export function enrichCommand(program: Command): void {
     .option('--prompts <source>', 'a file, glob, folder or hf://datasets/ path (default: as the release records)')
     .option('--personas <source>', 'likewise')
     .action(async (flags: Flags) => {
-      const { enrich } = await import('../../core/enrich/enrich.ts');
+      const { enrich } = await import('../../core/outputs/enrich/enrich.ts');
       let shownAt = Date.now();
       const progress = (line: string): void => {
         if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;

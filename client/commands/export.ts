@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { ExportRequest } from '../../core/export/export-dataset.ts';
 import { counted } from '../../core/format.ts';
+import type { ExportRequest } from '../../core/outputs/export/export-dataset.ts';
 import { interruptible } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 
@@ -41,7 +41,7 @@ export function exportCommand(program: Command): void {
     .option('--holdout <share>', 'put this share of the prompts, such as 5%, in a second file', share)
     .option('--seed <number>', 'picks the prompts to hold out (default: 0)', wholeNumber)
     .action(async (folders: string[], options: Omit<ExportRequest, 'folders'>) => {
-      const { exportDataset, leftOutLines } = await import('../../core/export/export-dataset.ts');
+      const { exportDataset, leftOutLines } = await import('../../core/outputs/export/export-dataset.ts');
       const { files, leftOut, warnings } = await interruptible('Nothing was written.', (signal) =>
         exportDataset({ ...options, folders, signal }),
       );

@@ -8,7 +8,7 @@ export function generateCommand(program: Command): void {
     .option('--redo <file>', 'make the listed prompts afresh: one prompt_id a line')
     .option('-y, --yes', 'start a large job that has no budget without asking', false)
     .action(async (path: string, { redo, yes }: { redo?: string; yes: boolean }) => {
-      const { readJobFile } = await import('../../core/job/job-file.ts');
+      const { readJobFile } = await import('../../core/generate/job/job-file.ts');
       const { job, base } = await readJobFile(path);
       const [{ generate }, { announcePlan }, { watchedRun }] = await Promise.all([
         import('../generate.ts'),

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted, formatCount, formatUsd } from '../../core/format.ts';
-import type { Range } from '../../core/run/projection.ts';
+import type { Range } from '../../core/generate/run/projection.ts';
 import { EXIT } from '../exit-status.ts';
 import type { PreviewedConversation } from '../preview.ts';
 import { print } from '../terminal.ts';
@@ -13,7 +13,7 @@ export function previewCommand(program: Command): void {
     .option('-n, --count <number>', 'how many to play', '5')
     .action(async (path: string, { count }: { count: string }) => {
       const [{ readJobFile }, { preview }, { ProgressDisplay }] = await Promise.all([
-        import('../../core/job/job-file.ts'),
+        import('../../core/generate/job/job-file.ts'),
         import('../preview.ts'),
         import('../progress-display.ts'),
       ]);

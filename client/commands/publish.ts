@@ -11,7 +11,7 @@ export function publishCommand(program: Command): void {
     .argument('<repo>', 'the dataset, as OWNER/NAME')
     .option('--public', 'let anyone see it; it is private otherwise')
     .action(async (out: string, repo: string, options: { public?: boolean }) => {
-      const { publishRelease } = await import('../../core/publish/publish-release.ts');
+      const { publishRelease } = await import('../../core/outputs/publish/publish-release.ts');
       const published = await interruptible('Run publish again to finish.', (signal) =>
         publishRelease(out, repo, { ...options, signal, onProgress: note }),
       );

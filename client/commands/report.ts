@@ -9,7 +9,7 @@ export function reportCommand(program: Command): void {
     .argument('<out>', 'the output folder')
     .option('--compare <folder...>', 'set the measures beside those of a combined or another generated folder')
     .action(async (out: string, { compare }: { compare?: string[] }) => {
-      const { reportFolder } = await import('../../core/report/report-folder.ts');
+      const { reportFolder } = await import('../../core/outputs/report/report-folder.ts');
       const { path } = await interruptible('The report was not written.', (signal) =>
         reportFolder(out, { compare, signal }),
       );

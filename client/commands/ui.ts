@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { OutputFolder } from '../../core/folder/output-folder.ts';
+import { OutputFolder } from '../../core/storage/folder/output-folder.ts';
 import { interruptSignal } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 

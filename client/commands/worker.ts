@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
-import { confinedAccess } from '../../core/folder/file-access.ts';
+import { confinedAccess } from '../../core/storage/folder/file-access.ts';
 import { DEFAULT_STORE, filesQueue, STORE_NAME, TASK_QUEUE } from '../../temporal-config/names.ts';
 import { EXIT } from '../exit-status.ts';
 import { interruptSignal } from '../interrupt.ts';

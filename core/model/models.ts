@@ -1,13 +1,13 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ColloquyError } from '../errors.ts';
-import type { Spend } from '../job/cost.ts';
-import type { Demand } from '../ledger/record.ts';
+import { LONGEST_WAIT_MS } from './capacity/refusals.ts';
+import type { Demand } from './demand.ts';
 import type { ChatRequest } from './dialect.ts';
 import { DEFAULT_ENDPOINT, endpointSettings, type Environment } from './endpoints.ts';
 import type { Completion, Trouble, Usage } from './outcome.ts';
-import { LONGEST_WAIT_MS } from './refusals.ts';
 import { Replica, spendOf, type Timing } from './replica.ts';
+import type { Spend } from './spend.ts';
 import { Transport } from './transport.ts';
 
 /** Thrown when an endpoint has been unusable for a while. Nothing is wrong with the prompt: try again. */
@@ -51,8 +51,10 @@ export class Models {
   private reached: Limits = {};
   private readonly timing: Timing;
   private pace = { perSecond: 0, at: 0 };
+  private readonly options: ModelsOptions;
 
-  constructor(private readonly options: ModelsOptions) {
+  constructor(options: ModelsOptions) {
+    this.options = options;
     this.timing = { deadlineMs: options.deadlineMs ?? 30 * 60_000, backoffMs: options.backoffMs ?? 250 };
   }
 

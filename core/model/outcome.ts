@@ -1,4 +1,9 @@
-import type { Failure } from '../ledger/record.ts';
+/** Why a conversation could not be finished. */
+export interface Failure {
+  /** A short, stable name to count by, such as `context_overflow`. */
+  kind: string;
+  cause: string;
+}
 
 export interface Usage {
   input: number;

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../format.ts';
-import type { Spend } from '../job/cost.ts';
+import { Gate } from './capacity/gate.ts';
 import { classifyReply } from './classify-reply.ts';
 import { charsOf, Dialect, type ChatRequest, type RequestBody } from './dialect.ts';
-import { Gate } from './gate.ts';
 import type { Objection, Outcome } from './outcome.ts';
+import type { Spend } from './spend.ts';
 import type { Transport } from './transport.ts';
 
 export interface Timing {
@@ -32,15 +32,20 @@ export class Replica {
   private probeSpend: Spend[] = [];
   private progressAt = 0;
   private throttledFor?: string;
+  readonly label: string;
+  /** Of its URL and model. It may be stored, where the URL may not: that can hold a key. */
+  readonly digest: string;
+  private readonly transport: Transport;
+  private readonly timing: Timing;
+  private readonly onNotice: (notice: string) => void;
 
-  constructor(
-    readonly label: string,
-    /** Of its URL and model. It may be stored, where the URL may not: that can hold a key. */
-    readonly digest: string,
-    private readonly transport: Transport,
-    private readonly timing: Timing,
-    private readonly onNotice: (notice: string) => void,
-  ) {}
+  constructor(label: string, digest: string, transport: Transport, timing: Timing, onNotice: (notice: string) => void) {
+    this.label = label;
+    this.digest = digest;
+    this.transport = transport;
+    this.timing = timing;
+    this.onNotice = onNotice;
+  }
 
   /** Why this replica is getting nothing done, if it is not. */
   get trouble(): string | undefined {

@@ -37,12 +37,10 @@ async function fetchWhole(url: string | URL | Request, init: RequestInit = {}): 
 /** One chat-completions URL, through the `openai` client. */
 export class Transport {
   private readonly client: OpenAI;
+  private readonly key: string | undefined;
 
-  constructor(
-    url: string,
-    private readonly key: string | undefined,
-    isDefault: boolean,
-  ) {
+  constructor(url: string, key: string | undefined, isDefault: boolean) {
+    this.key = key;
     const { origin, pathname, searchParams } = new URL(url);
     this.client = new OpenAI({
       baseURL: origin + pathname,

@@ -8,8 +8,8 @@ import getPort from 'get-port';
 import which from 'which';
 import { note, print } from '../../dist/client/terminal.js';
 import { packagePath } from '../../dist/core/package.js';
-import { Database } from '../../dist/core/tables/database.js';
-import { readParquet } from '../../dist/core/tables/sql.js';
+import { Database } from '../../dist/core/storage/tables/database.js';
+import { readParquet } from '../../dist/core/storage/tables/sql.js';
 
 const flags = new Command('npm run check:real-model --')
   .option('--prompts <source>', 'the opening prompts', packagePath('examples', 'prompts.jsonl'))

@@ -3,7 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { describe, it } from 'mocha';
 import { TurnMemo } from '../../activities/turn-memo.ts';
-import { collectGarbage } from '../../core/tables/chunk-sweeper.ts';
+import { collectGarbage } from '../../core/storage/tables/chunk-sweeper.ts';
 
 describe("a worker's memo of turns", () => {
   it('keeps a finished reply, but not the activity that asked for it', async () => {

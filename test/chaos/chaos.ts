@@ -7,8 +7,8 @@ import { CLI, EmbeddedRun } from '../../bench/generate/embedded-run.ts';
 import { inventInputs, writeJob } from '../../bench/generate/inputs.ts';
 import { type Running, until } from '../../bench/generate/processes.ts';
 import { checkManifest, checkRelease } from '../../bench/generate/release-check.ts';
-import { readRun } from '../../core/run/run-record.ts';
-import { type Books, type Simulator, startSimulator } from '../../core/simulator/simulator.ts';
+import { readRun } from '../../core/generate/run/run-record.ts';
+import { type Books, type Simulator, startSimulator } from '../../core/model/simulator/simulator.ts';
 
 const RECOVERY_SECONDS = 45;
 const FULL_RATE = 0.85;
@@ -64,8 +64,10 @@ class Fleet {
   command: Running;
   worker?: Running;
   #workerAddress?: string;
+  readonly run: EmbeddedRun;
 
-  constructor(readonly run: EmbeddedRun) {
+  constructor(run: EmbeddedRun) {
+    this.run = run;
     this.command = run.generate();
   }
 

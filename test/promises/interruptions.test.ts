@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync, readdirSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, it } from 'mocha';
-import { isLocked } from '../../core/folder/lock.ts';
+import { isLocked } from '../../core/storage/folder/lock.ts';
 import { assertWhole, holdCalls, LONG, midway, until, withProject } from '../support/project.ts';
 import { stockServer } from '../support/temporal.ts';
 

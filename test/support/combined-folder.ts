@@ -1,11 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { OutputFolder } from '../../core/folder/output-folder.ts';
-import { installRelease } from '../../core/release/install-release.ts';
-import { sourceNamed } from '../../core/sources/catalog.ts';
-import { UNIFIED_COLUMNS } from '../../core/sources/unified-columns.ts';
-import { Database } from '../../core/tables/database.ts';
-import { fileList, text } from '../../core/tables/sql.ts';
+import { sourceNamed } from '../../core/combine/catalog.ts';
+import { UNIFIED_COLUMNS } from '../../core/combine/schema/unified-columns.ts';
+import { OutputFolder } from '../../core/storage/folder/output-folder.ts';
+import { installRelease } from '../../core/storage/release/install-release.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { fileList, text } from '../../core/storage/tables/sql.ts';
 import { jsonLines, scratch } from './scratch.ts';
 
 /** Messages from texts, the user's first and then alternating. A whole message passes through. */

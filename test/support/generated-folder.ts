@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, mkdirSync, openSync, rmSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { FORMAT, writeJson } from '../../core/folder/durable-file.ts';
-import { OutputFolder } from '../../core/folder/output-folder.ts';
-import { parseJob } from '../../core/job/schema.ts';
-import { planPath, writeRun } from '../../core/run/run-record.ts';
-import { Database } from '../../core/tables/database.ts';
-import { fileList, text } from '../../core/tables/sql.ts';
+import { parseJob } from '../../core/generate/job/schema.ts';
+import { planPath, writeRun } from '../../core/generate/run/run-record.ts';
+import { FORMAT, writeJson } from '../../core/storage/folder/durable-file.ts';
+import { OutputFolder } from '../../core/storage/folder/output-folder.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { fileList, text } from '../../core/storage/tables/sql.ts';
 import { scratch } from './scratch.ts';
 
 const STARTED = Date.UTC(2026, 0, 5, 9);

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
-import { openAccess } from '../../core/folder/file-access.ts';
-import { loadPersonas } from '../../core/inputs/personas.ts';
-import { loadPrompts } from '../../core/inputs/prompts.ts';
-import { Database } from '../../core/tables/database.ts';
+import { loadPersonas } from '../../core/generate/inputs/personas.ts';
+import { loadPrompts } from '../../core/generate/inputs/prompts.ts';
+import { openAccess } from '../../core/storage/folder/file-access.ts';
+import { Database } from '../../core/storage/tables/database.ts';
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until as cameTrue } from '../../bench/generate/processes.ts';
-import { startSimulator } from '../../core/simulator/simulator.ts';
-import { Database } from '../../core/tables/database.ts';
-import { readParquet } from '../../core/tables/sql.ts';
+import { startSimulator } from '../../core/model/simulator/simulator.ts';
+import { Database } from '../../core/storage/tables/database.ts';
+import { readParquet } from '../../core/storage/tables/sql.ts';
 import { runCli, startCli } from './cli.ts';
 import { jsonLines, scratch } from './scratch.ts';
 

@@ -4,7 +4,7 @@ import { afterEach, describe, it } from 'mocha';
 import seedrandom from 'seedrandom';
 import { endpointSettings } from '../../../core/model/endpoints.ts';
 import { EndpointHeldError, Models } from '../../../core/model/models.ts';
-import { startSimulator } from '../../../core/simulator/simulator.ts';
+import { startSimulator } from '../../../core/model/simulator/simulator.ts';
 import { until } from '../../support/project.ts';
 
 const started = [];

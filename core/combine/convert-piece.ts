@@ -1,0 +1,105 @@
+import { BOOLEAN, DOUBLE, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
+import type { Database } from '../storage/tables/database.ts';
+import { text } from '../storage/tables/sql.ts';
+import { LANGUAGE_SQL } from './schema/languages.ts';
+import { isRole, nonBlank, stableUuid } from './schema/mapping.ts';
+import type { Source } from './schema/source.ts';
+import { UNIFIED_COLUMNS, unifiedSelect } from './schema/unified-columns.ts';
+import { addTallies, PROBLEMS_KEPT, type Problem, type Tally } from './tally.ts';
+
+const quoted = (value: string) => `'"' || left(${value}, 80) || '"'`;
+
+function problemIn(messages: string): string {
+  return `list_any_value(list_transform(${messages}, lambda m: CASE
+    WHEN m.role IS NULL THEN 'unknown layout: a message has no role'
+    WHEN NOT ${isRole('m.role')} THEN 'unknown role: ' || ${quoted('m.role')}
+    WHEN m.content IS NULL THEN 'unknown layout: the text of a message is missing' END))`;
+}
+
+/** The query that gives every row of `raw` its 16 columns and its fate. */
+export function conversionSql(source: Source): string {
+  const { key = `_file || ':' || _row`, dropped, malformed, rawRows, merged, ...values } = source.mapping;
+  const columns = unifiedSelect({
+    ...values,
+    conversation_id: stableUuid(`${text(`${source.name}:`)} || ${key}`),
+    source_dataset: text(source.name),
+    model: values.model && nonBlank(values.model),
+    model_b: values.model_b && nonBlank(values.model_b),
+  });
+  return `
+    WITH mapped AS (
+      SELECT ${columns}, _file, _row, ${rawRows ?? 1} AS _raw_rows, ${merged ?? false} AS _merged,
+        (${dropped ?? 'NULL'})::VARCHAR AS _dropped, (${malformed ?? 'NULL'})::VARCHAR AS _malformed
+      FROM (${source.from ?? 'FROM raw'})),
+    checked AS (
+      SELECT *, CASE WHEN _dropped IS NULL THEN coalesce(
+        'unknown layout: ' || _malformed,
+        CASE WHEN messages IS NULL THEN 'unknown layout: the conversation is missing, or not in its usual form' END,
+        ${problemIn('messages')},
+        ${values.messages_b ? `${problemIn('messages_b')},` : ''}
+        CASE WHEN winner NOT IN ('a', 'b', 'tie') THEN 'unknown winner: ' || ${quoted('winner')}
+          WHEN winner IS NOT NULL AND messages_b IS NULL THEN 'unknown layout: side B is missing, or not in its usual form'
+          WHEN conversation_id IS NULL THEN 'unknown layout: the id is missing' END) END AS _problem
+      FROM mapped)
+    SELECT * EXCLUDE (_malformed) REPLACE (len(messages)::INTEGER AS num_turns, coalesce(_dropped, split_part(_problem, ':', 1),
+      CASE WHEN len(messages) = 0 OR len(messages_b) = 0 THEN 'no messages' END) AS _dropped)
+    FROM checked`;
+}
+
+/** Writes the rows that `raw` gives as one Parquet file, in one pass, and says where each raw row went. */
+export async function convertPiece(db: Database, source: Source, raw: string, to: string): Promise<Tally> {
+  const conversion = conversionSql(source);
+  if (conversion.includes('language_code(')) await db.run(LANGUAGE_SQL);
+  const tally = addTallies([]);
+  let keptAfterNote = 0;
+  // Only a row that is not simply one raw row, written, crosses into JavaScript.
+  defineNote(db, ({ file, row, rawRows, isMerged, reason, problem }) => {
+    tally.raw += rawRows;
+    const isNews = !tally.problems.some((other) => other.row === row && other.file === file);
+    if (problem && tally.problems.length < PROBLEMS_KEPT && isNews) tally.problems.push({ file, row, problem });
+    if (reason) tally.dropped[reason] = (tally.dropped[reason] ?? 0) + rawRows;
+    else if (isMerged) tally.merged += rawRows;
+    else {
+      keptAfterNote++;
+      tally.written += Math.min(rawRows, 1);
+      tally.merged += Math.max(rawRows - 1, 0);
+    }
+    return !reason && !isMerged;
+  });
+  // The OFFSET keeps the filter from being pushed down, where it would build every conversation a second time.
+  const { rowsChanged: rows } = await db.connection.run(`
+    CREATE VIEW raw AS ${raw};
+    COPY (
+      SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')}
+      FROM (${conversion} ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
+      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 THEN true ELSE
+        note(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, '')) END)
+    TO ${text(to)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '16MB',
+      STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
+  const plain = rows - keptAfterNote;
+  return { ...tally, rows, raw: tally.raw + plain, written: tally.written + plain };
+}
+
+interface Noted extends Problem {
+  rawRows: number;
+  isMerged: boolean;
+  reason: string;
+}
+
+function defineNote(db: Database, keep: (row: Noted) => boolean): void {
+  db.connection.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name: 'note',
+      parameterTypes: [VARCHAR, DOUBLE, DOUBLE, BOOLEAN, VARCHAR, VARCHAR],
+      returnType: BOOLEAN,
+      volatile: true,
+      mainFunction(_, input, output) {
+        const rows = input.getRows() as [string, number, number, boolean, string, string][];
+        for (const [at, [file, row, rawRows, isMerged, reason, problem]] of rows.entries()) {
+          output.setItem(at, keep({ file, row, rawRows, isMerged, reason, problem }));
+        }
+        output.flush();
+      },
+    }),
+  );
+}

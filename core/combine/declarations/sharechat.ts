@@ -1,0 +1,47 @@
+import { hasText, isRole, language, message, role, unixTime, utc } from '../schema/mapping.ts';
+import type { Source } from '../schema/source.ts';
+
+const time = (cell: string) => `coalesce(
+  ${unixTime(`replace(${cell}, 'ts:', '')`)}, ${utc(cell)}, ${utc(`try_strptime(${cell}, '%B %d, %Y at %I:%M %p')`)})`;
+const earliest = (value: string, where = hasText(value)) => `arg_min(${value}, (place, _row)) FILTER (${where})`;
+
+export const sharechat: Source = {
+  name: 'sharechat',
+  repo: 'tucnguyen/ShareChat',
+  revision: 'a57c741e002684939f577594fdae1559832a584d',
+  kind: 'conversations',
+  rawRows: 1_300_000,
+  terms: { licence: 'ShareChat research agreement', commercial: false, redistributable: false, gated: true },
+  files: { glob: '{chatgpt,claude,gemini,grok,perplexity}_results_final_language_filtered.csv', count: 5 },
+  columns: { url: 'text', message_index: 'text', role: 'text', plain_text: 'text' },
+  optionalColumns: {
+    detected_language_final: 'text',
+    model: 'text',
+    message_create_time: 'text',
+    create_time: 'text',
+    created_at: 'text',
+  },
+  group: { by: 'url', over: 'file' },
+  // Only positions are sorted: sorting the messages themselves would copy their text several times.
+  from: `
+    SELECT _file, coalesce(min(_row) FILTER (NOT ${isRole('speaker')} OR place IS NULL), min(_row)) AS _row,
+      url, count(*) AS size, count(place) AS numbered,
+      list(${message('speaker', 'plain_text')}) AS said, list_grade_up(list((place, _row))) AS spoken_order,
+      ${earliest('model', `speaker = 'assistant' AND ${hasText('model')}`)} AS model,
+      list_sort(list({place: place, at_row: _row, code: ${language('detected_language_final')}}) FILTER (speaker = 'user')) AS labels,
+      ${earliest('message_create_time')} AS sent, ${earliest('create_time')} AS begun, ${earliest('created_at')} AS made
+    FROM (SELECT *, ${role('role')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
+    GROUP BY _file, url`,
+  mapping: {
+    key: `split_part(_file, '_', 1) || ':' || url`,
+    rawRows: 'size',
+    dropped: `CASE WHEN NOT ${hasText('url')} THEN 'no conversation address' END`,
+    malformed: `CASE WHEN numbered < size THEN 'a message_index is not a number' END`,
+    messages: 'list_select(said, spoken_order)',
+    model: 'model',
+    language: 'list_mode(list_transform(labels, lambda l: l.code))',
+    created_at: `coalesce(${time('sent')}, ${time('begun')}, ${time('made')})`,
+  },
+  notes:
+    "A raw row is one message; a row here is one shared conversation. The language is the commonest among the user's messages. Times with no zone are taken for UTC.",
+};

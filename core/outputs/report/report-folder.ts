@@ -1,0 +1,28 @@
+import { InputError } from '../../errors.ts';
+import { openConversations } from '../../generate/run/conversation-tables.ts';
+import { OutputFolder } from '../../storage/folder/output-folder.ts';
+import { Database } from '../../storage/tables/database.ts';
+import { compareWith } from './compare.ts';
+import { writeReport, type Report } from './write-report.ts';
+
+export interface ReportRequest {
+  /** Output folders, or sources of a combined one, whose measures are set beside this folder's. */
+  compare?: readonly string[];
+  signal?: AbortSignal;
+}
+
+/** Writes `private/report.html` for a generated folder, whether or not its run has ended. */
+export async function reportFolder(path: string, { compare = [], signal }: ReportRequest = {}): Promise<Report> {
+  const folder = new OutputFolder(path);
+  if ((await folder.open()).kind !== 'generate') {
+    throw new InputError(
+      `${folder.path} holds combined sources, and a report is about a generated dataset. ` +
+        "Its release/README.md has each source's counts; for its measures, give it to --compare.",
+    );
+  }
+  const comparisons = await compareWith(compare, signal);
+  return Database.with({ spillIn: folder.private() }, async (db) => {
+    const { run } = await openConversations(db, folder);
+    return writeReport(db, folder, run, { comparisons, signal });
+  });
+}

@@ -1,0 +1,86 @@
+import { usdOf } from '../../generate/job/cost.ts';
+import type { Job } from '../../generate/job/schema.ts';
+import { tokensOf, type Spend } from '../../model/spend.ts';
+import type { Database } from '../../storage/tables/database.ts';
+
+export interface Tally {
+  label: string;
+  count: number;
+}
+
+/** One step of running time. The pauses between runs are left out. */
+export interface Step {
+  /** Seconds from the first saved conversation to the end of this step. */
+  seconds: number;
+  conversationsPerMinute: number;
+  /** Spent so far. */
+  tokens: number;
+  usd: number | undefined;
+}
+
+export interface RunFigures {
+  accounts: { planned: number; rows: number; withheld: number; failed: number; notReached: number };
+  simulated: number;
+  lengths: Tally[];
+  outcomes: Tally[];
+  failures: (Tally & { example: string })[];
+  timeline: Step[];
+}
+
+/** Everything that the charts show. It reads no conversation's text. */
+export async function runFigures(db: Database, job: Job): Promise<RunFigures> {
+  const count = (condition: string): string => `count(*) FILTER (${condition})::DOUBLE`;
+  const all = 'outcomes LEFT JOIN screened USING (promptId)';
+  const { simulated, ...accounts } = await db.one<RunFigures['accounts'] & { simulated: number }>(`
+    SELECT count(*)::DOUBLE AS planned, ${count(`status = 'done' AND withheld IS NULL`)} AS rows,
+      ${count('withheld IS NOT NULL')} AS withheld, ${count(`status = 'failed'`)} AS failed,
+      ${count(`coalesce(status, 'open') = 'open'`)} AS notReached, ${count('simulated')} AS simulated
+    FROM ${all}`);
+  return {
+    accounts,
+    simulated,
+    lengths: await db.all(`
+      SELECT (turnCount + 1)::VARCHAR AS label, count(*)::DOUBLE AS count
+      FROM outcomes WHERE status = 'done' GROUP BY turnCount ORDER BY turnCount`),
+    outcomes: await db.all(`
+      SELECT CASE status WHEN 'done' THEN coalesce(withheld, endReason) WHEN 'failed' THEN 'failed' ELSE 'not reached' END
+        AS label, count(*)::DOUBLE AS count
+      FROM ${all} GROUP BY label ORDER BY count DESC, label`),
+    failures: await db.all(`
+      SELECT failure.kind AS label, count(*)::DOUBLE AS count, left(arg_min(failure.cause, ordinal), 300) AS example
+      FROM outcomes WHERE status = 'failed' GROUP BY label ORDER BY count DESC, label`),
+    timeline: await timeline(db, job),
+  };
+}
+
+const MOST_STEPS = 60;
+
+async function timeline(db: Database, job: Job): Promise<Step[]> {
+  const timed = `
+    WITH runs AS (SELECT run, min(savedAt) AS began, max(savedAt) - began AS lasted FROM executions GROUP BY run),
+      shifts AS (SELECT run, began - (sum(lasted) OVER (ORDER BY run) - lasted) AS shift FROM runs)
+    SELECT (savedAt - shift) / 1000 AS seconds, status, spend FROM executions JOIN shifts USING (run)`;
+  const { total, saved } = await db.one<{ total: number | null; saved: number }>(
+    `SELECT max(seconds) AS total, count(*)::DOUBLE AS saved FROM (${timed})`,
+  );
+  if (total === null) return [];
+  // Steps of equal length that end with the run, so that the last is not a false dip.
+  const steps = Math.max(1, Math.min(MOST_STEPS, Math.floor(total), Math.ceil(saved / 4)));
+  const length = Math.max(total, 1) / steps;
+  const stepped = `SELECT least(floor(seconds / ${length}), ${steps - 1})::INTEGER AS step, * FROM (${timed})`;
+  const finished = await db.all<{ step: number; count: number }>(
+    `SELECT step, count(*)::DOUBLE AS count FROM (${stepped}) WHERE status = 'done' GROUP BY step`,
+  );
+  const spend = await db.all<Spend & { step: number }>(`
+    SELECT step, model, sum(calls) AS calls, sum(input) AS input, sum(cachedInput) AS "cachedInput", sum(output) AS output
+    FROM (SELECT step, unnest(spend, recursive := true) FROM (${stepped})) GROUP BY ALL ORDER BY ALL`);
+  return Array.from({ length: steps }, (_, step) => {
+    const soFar = spend.filter((entry) => entry.step <= step);
+    return {
+      seconds: (step + 1) * length,
+      conversationsPerMinute: ((finished.find((entry) => entry.step === step)?.count ?? 0) * 60) / length,
+      tokens: tokensOf(soFar),
+      usd: usdOf(soFar, job.prices),
+    };
+  });
+}

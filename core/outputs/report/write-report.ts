@@ -1,0 +1,95 @@
+import { writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { counted, formatCount, formatDuration, formatUsd } from '../../format.ts';
+import { modelOf, ROLE_NAMES } from '../../generate/job/schema.ts';
+import { FLAGS, type Withheld } from '../../generate/quality/flags.ts';
+import { qualityRows, screenConversations, type QualityTotals } from '../../generate/quality/screen-conversations.ts';
+import type { RunRecord } from '../../generate/run/run-record.ts';
+import { replaceFile } from '../../storage/folder/durable-file.ts';
+import type { OutputFolder } from '../../storage/folder/output-folder.ts';
+import type { Database } from '../../storage/tables/database.ts';
+import { renderPage } from './page.ts';
+import { runFigures } from './run-figures.ts';
+import { sampleConversations } from './sample.ts';
+
+/** Another dataset's measures, to set beside this one's. */
+export interface Comparison {
+  name: string;
+  rows: [label: string, value: string][];
+}
+
+export interface ReportOptions {
+  comparisons?: Comparison[];
+  signal?: AbortSignal;
+}
+
+export interface Report {
+  path: string;
+  quality: QualityTotals;
+  /** The measures as text: a header, then one row a measure, with a column for each dataset. */
+  table: string[][];
+}
+
+const MARKS: Record<Withheld | 'failed', string> = {
+  failed: 'Failed',
+  excluded: 'Withheld: in release.exclude',
+  quotes_prompt: 'Withheld: quotes its prompt',
+  quotes_persona: 'Withheld: quotes its persona',
+  quotes_system: 'Withheld: quotes a system prompt',
+};
+
+/** After `openConversations`, writes `private/report.html`. */
+export async function writeReport(
+  db: Database,
+  folder: OutputFolder,
+  run: RunRecord,
+  { comparisons = [], signal }: ReportOptions = {},
+): Promise<Report> {
+  const { job } = run;
+  const quality = await screenConversations(db, folder, run, signal);
+  const { accounts, simulated, timeline, ...tallies } = await runFigures(db, job);
+  const conversations = await sampleConversations(db, (await folder.open()).id);
+  signal?.throwIfAborted();
+
+  const name = basename(folder.path);
+  const columns = [{ name, rows: measureRows(quality) }, ...comparisons];
+  const table = [
+    ['Measure', ...columns.map((column) => column.name)],
+    ...measureRows(quality).map(([label]) => [label, ...columns.map(({ rows }) => new Map(rows).get(label) ?? 'n/a')]),
+  ];
+  const spent = timeline.at(-1);
+  const readable = accounts.planned - accounts.notReached;
+  const page = await renderPage({
+    title: job.release.title ?? name,
+    subtitle: [...ROLE_NAMES.map((role) => `${role}: ${modelOf(job, role)}`), `run ${run.run}`].join(' · '),
+    warning: simulated > 0 && `The built-in simulator, not a model, wrote ${counted(simulated, 'conversation')} here.`,
+    tiles: [
+      ['Planned', formatCount(accounts.planned)],
+      ['Rows', formatCount(accounts.rows)],
+      ['Withheld', formatCount(accounts.withheld)],
+      ['Failed', formatCount(accounts.failed)],
+      ['Not reached', formatCount(accounts.notReached)],
+      ['Tokens', formatCount(spent?.tokens ?? 0)],
+      ['Cost', spent?.usd === undefined ? 'no prices' : formatUsd(spent.usd)],
+    ],
+    ...tallies,
+    timeline: timeline.map((step) => ({ ...step, label: formatDuration(step.seconds) })),
+    table,
+    marks: { ...MARKS, ...FLAGS },
+    sampleNote:
+      conversations.length === readable
+        ? `All ${formatCount(readable)} that finished or failed.`
+        : `A sample of ${formatCount(conversations.length)} of the ${formatCount(readable)} that finished or failed. ` +
+          'It favours flagged, withheld and failed ones; the figures above count them all. ' +
+          'To see any others, run "colloquy export --format debug --where …".',
+    conversations,
+  });
+  const path = folder.private('report.html');
+  await replaceFile(path, (draft) => writeFile(draft, page));
+  return { path, quality, table };
+}
+
+/** The rows of one column of the report's table. */
+export function measureRows(totals: QualityTotals): [label: string, value: string][] {
+  return [['Conversations measured', formatCount(totals.conversations)], ...qualityRows(totals)];
+}

@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
+import { chunkSweeper } from './chunk-sweeper.ts';
+
+export interface DatabaseOptions {
+  /** Where work that outgrows memory goes. Choose a folder under `private/` when there is one: it holds source text. */
+  spillIn?: string;
+  memoryLimit?: string;
+  /** One a core, by default. */
+  threads?: number;
+  /** Interrupts the statement that is running on `connection`. */
+  signal?: AbortSignal;
+}
+
+/** An in-memory DuckDB. Bulk data stays inside it; JavaScript sees small results, or one chunk at a time. */
+export class Database {
+  readonly instance: DuckDBInstance;
+  readonly connection: DuckDBConnection;
+
+  private constructor(instance: DuckDBInstance, connection: DuckDBConnection) {
+    this.instance = instance;
+    this.connection = connection;
+  }
+
+  static async with<T>(options: DatabaseOptions, work: (db: Database) => Promise<T>): Promise<T> {
+    const spill = join(options.spillIn ?? tmpdir(), `colloquy-spill-${randomUUID()}`);
+    const instance = await DuckDBInstance.create(':memory:', {
+      memory_limit: options.memoryLimit ?? '1GB',
+      temp_directory: spill,
+      autoinstall_known_extensions: 'false',
+      ...(options.threads && { threads: String(options.threads) }),
+    });
+    const db = new Database(instance, await instance.connect());
+    const interrupt = (): void => db.connection.interrupt();
+    options.signal?.addEventListener('abort', interrupt);
+    try {
+      await db.run(`SET GLOBAL TimeZone = 'UTC'`);
+      return await work(db);
+    } finally {
+      options.signal?.removeEventListener('abort', interrupt);
+      db.connection.closeSync();
+      instance.closeSync();
+      await rm(spill, { recursive: true, force: true });
+    }
+  }
+
+  async run(sql: string): Promise<void> {
+    await this.connection.run(sql);
+  }
+
+  /** Rows as plain values. BIGINT arrives as `bigint`, so cast counts to DOUBLE or INTEGER. */
+  async all<Row>(sql: string): Promise<Row[]> {
+    return (await this.connection.runAndReadAll(sql)).getRowObjectsJS() as Row[];
+  }
+
+  async one<Row>(sql: string): Promise<Row> {
+    const [row] = await this.all<Row>(sql);
+    if (row === undefined) throw new Error(`No row from: ${sql}`);
+    return row;
+  }
+
+  /** Streams a result on a connection of its own, so that this one stays free for writing. */
+  async *chunks<Row>(sql: string): AsyncGenerator<Row[]> {
+    const reader = await this.instance.connect();
+    try {
+      const sweep = chunkSweeper();
+      for await (const rows of (await reader.stream(sql)).yieldRowObjectJs()) {
+        yield rows as Row[];
+        sweep();
+      }
+    } finally {
+      reader.closeSync();
+    }
+  }
+}
