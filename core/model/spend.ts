@@ -7,6 +7,14 @@ export interface Spend {
   cachedInput: number;
   /** Includes reasoning. */
   output: number;
+  /** The part of `input` that was written to the provider's cache, which can cost more. */
+  cacheWriteInput?: number;
+  /** What the provider said that these calls cost, in USD. */
+  billedUsd?: number;
+  /** The service tier that the replies named, such as `flex`. */
+  tier?: string;
+  /** Whether the tokens were estimated from the text, because the replies carried no usage. */
+  estimated?: boolean;
 }
 
 /** Adds up to one entry a model. */

@@ -55,7 +55,10 @@ const jobSchema = z.strictObject({
     .default('auto'),
   prices: z.preprocess(
     (value) => value ?? {},
-    z.record(z.string(), z.strictObject({ input: price, cachedInput: price.optional(), output: price })),
+    z.record(
+      z.string(),
+      z.strictObject({ input: price, cachedInput: price.optional(), cacheWriteInput: price.optional(), output: price }),
+    ),
   ),
   budget: section({ usd: z.number().positive().optional(), tokens: z.int().positive().optional() }),
   release: section({

@@ -31,7 +31,7 @@ export function writeJson(path: string, value: unknown): Promise<void> {
 }
 
 /** The version of everything Colloquy stores. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** Reads one of Colloquy's own JSON files; undefined if it is absent. */
 export async function readStored<T extends { format: number }>(path: string): Promise<T | undefined> {

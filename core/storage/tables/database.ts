@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import { chunkSweeper } from './chunk-sweeper.ts';
+import { Table } from './table.ts';
 
 export interface DatabaseOptions {
   /** Where work that outgrows memory goes. Choose a folder under `private/` when there is one: it holds source text. */
@@ -49,6 +50,18 @@ export class Database {
 
   async run(sql: string): Promise<void> {
     await this.connection.run(sql);
+  }
+
+  /** Stores a query's rows under `name`, replacing any table of that name. */
+  async createTable<Row>(name: string, query: string): Promise<Table<Row>> {
+    await this.run(`CREATE OR REPLACE TABLE ${name} AS ${query}`);
+    return new Table(name);
+  }
+
+  /** Names a query, which runs again each time the view is read. */
+  async createView<Row>(name: string, query: string): Promise<Table<Row>> {
+    await this.run(`CREATE OR REPLACE VIEW ${name} AS ${query}`);
+    return new Table(name);
   }
 
   /** Rows as plain values. BIGINT arrives as `bigint`, so cast counts to DOUBLE or INTEGER. */
