@@ -18,6 +18,7 @@ const LAYERS = [
   'core/generate/run',
   'core/generate/ledger',
   'core/generate/self-play',
+  'core/generate/replies',
   'core/generate/inputs',
   'core/generate/job',
   'core/combine',
