@@ -39,6 +39,8 @@ export function classifyReply(raw: RawReply, sentChars: number): Outcome {
         content,
         cutOff: finish !== 'stop',
         thinkingApart: thinking.trim() !== '',
+        reasoningText: thinking,
+        toolCalls: [],
         model: textOf(body.model),
         fingerprint: textOf(body.system_fingerprint),
         usage,

@@ -1,19 +1,5 @@
+import { charsOf, type ChatMessage, type ChatRequest } from './chat-request.ts';
 import type { Objection } from './outcome.ts';
-
-export interface ChatMessage {
-  role: 'system' | 'user' | 'assistant';
-  content: string;
-}
-
-export interface ChatRequest {
-  model: string;
-  messages: ChatMessage[];
-  maxTokens: number;
-  temperature?: number;
-  /** A JSON schema for the reply. Some servers ignore it, so the prompt must describe the format too. */
-  schema?: object;
-  body?: Record<string, unknown>;
-}
 
 export interface RequestBody extends Record<string, unknown> {
   messages: ChatMessage[];
@@ -22,10 +8,6 @@ export interface RequestBody extends Record<string, unknown> {
 }
 
 const SMALLEST_CAP = 1024;
-
-export function charsOf(messages: readonly ChatMessage[]): number {
-  return messages.reduce((sum, message) => sum + message.content.length, 0);
-}
 
 /** How one server wants requests for one model spelled. It starts with what most take, and learns from objections. */
 export class Dialect {

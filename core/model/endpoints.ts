@@ -19,11 +19,8 @@ export function endpointSettings(name: string, env: Environment): EndpointSettin
     ? ['OPENAI_BASE_URL', 'OPENAI_API_KEY']
     : [`${named}_URL`, `${named}_KEY`];
   const key = env[keyVariable]?.trim() || undefined;
-  const urls = (env[urlVariable] ?? '')
-    .split(',')
-    .map((url) => url.trim())
-    .filter(Boolean);
-  if (urls.length === 0 && isDefault && key) urls.push('https://api.openai.com/v1');
+  const urls = urlsIn(env[urlVariable]);
+  if (usesOpenAiFallback(name, env)) urls.push('https://api.openai.com/v1');
   if (urls.length === 0) {
     throw new InputError(
       `No ${isDefault ? 'endpoint' : `endpoint "${name}"`} is configured. Set ${urlVariable} (such as http://localhost:8000/v1) ` +
@@ -34,6 +31,23 @@ export function endpointSettings(name: string, env: Environment): EndpointSettin
     throw new InputError(`${keyVariable} has a space or a character that no key has. Set it to the key alone.`);
   }
   return { name, key, urls: urls.map((url) => baseUrl(url, urlVariable, keyVariable)) };
+}
+
+/** The host and port of each replica. They are safe to show, unlike a whole URL, which can hold a key. */
+export function endpointHosts(name: string, env: Environment): string[] {
+  return endpointSettings(name, env).urls.map((url) => new URL(url).host);
+}
+
+/** Whether calls would go to OpenAI only because a key is set and no URL is. */
+export function usesOpenAiFallback(name: string, env: Environment): boolean {
+  return name === DEFAULT_ENDPOINT && urlsIn(env.OPENAI_BASE_URL).length === 0 && Boolean(env.OPENAI_API_KEY?.trim());
+}
+
+function urlsIn(list = ''): string[] {
+  return list
+    .split(',')
+    .map((url) => url.trim())
+    .filter(Boolean);
 }
 
 function baseUrl(written: string, urlVariable: string, keyVariable: string): string {

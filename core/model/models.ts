@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ColloquyError } from '../errors.ts';
 import { LONGEST_WAIT_MS } from './capacity/refusals.ts';
 import type { Demand } from './demand.ts';
-import type { ChatRequest } from './dialect.ts';
+import type { ChatRequest } from './chat-request.ts';
 import { DEFAULT_ENDPOINT, endpointSettings, type Environment } from './endpoints.ts';
 import type { Completion, Trouble, Usage } from './outcome.ts';
 import { Replica, spendOf, type Timing } from './replica.ts';
@@ -28,6 +28,8 @@ export interface CallOptions {
   replica?: string;
   signal?: AbortSignal;
   onSpend: (spend: Spend) => void;
+  /** Asked now and then during a streamed call, about the content and the reasoning separately. True ends the call. */
+  shouldStop?: (textSoFar: string) => boolean;
 }
 
 export type Answer =

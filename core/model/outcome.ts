@@ -1,3 +1,5 @@
+import type { ToolCall } from './chat-request.ts';
+
 /** Why a conversation could not be finished. */
 export interface Failure {
   /** A short, stable name to count by, such as `context_overflow`. */
@@ -20,6 +22,13 @@ export interface Completion {
   cutOff: boolean;
   /** Whether the server returned the model's thinking in a field of its own. */
   thinkingApart: boolean;
+  /** The thinking that the server returned apart from the content, or an empty string. */
+  reasoningText: string;
+  toolCalls: ToolCall[];
+  /** The provider's own message as JSON, to be sent back in a tool loop. It is present only with tool calls. */
+  original?: string;
+  /** Whether `shouldStop` ended the call. */
+  stoppedEarly?: boolean;
   model?: string;
   fingerprint?: string;
 }

@@ -1,6 +1,6 @@
 import { TURN_HEARTBEAT_MS } from '../../../temporal-config/names.ts';
 import { messageOf } from '../../errors.ts';
-import { MOST_CALLS } from '../../model/capacity/throughput-climber.ts';
+import { MAX_CALLS } from '../../model/capacity/throughput-climber.ts';
 import type { Models } from '../../model/models.ts';
 import { tokensOf } from '../../model/spend.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
@@ -86,7 +86,7 @@ export class LiveRun {
       if (budgeted === 0 && tally.open === 0) return { assignments: [], next: from, end: 'budget' };
       const ceiling = run.job.concurrency === 'auto' ? Infinity : run.job.concurrency;
       const demand = this.demand();
-      const silent = Date.now() < this.inherited.until ? Math.min(this.inherited.count, MOST_CALLS) : 0;
+      const silent = Date.now() < this.inherited.until ? Math.min(this.inherited.count, MAX_CALLS) : 0;
       const room = Math.min(ceiling, demand + silent) - tally.open;
       // The spares in the window cover the wait for a batch, which costs Temporal far less than single starts.
       const batch = ceiling < demand ? 1 : Math.min(Math.ceil(demand / 8), 32);

@@ -1,5 +1,5 @@
 import seedrandom from 'seedrandom';
-import type { ChatMessage } from '../../model/dialect.ts';
+import type { ChatMessage } from '../../model/chat-request.ts';
 
 // What is the same for every conversation comes first, and a request only grows at its end, so prefix caches hit.
 const INSTRUCTIONS = `You are playing a person who is using an AI chat assistant. You write only that person's messages. You are the one who wants something: never help, advise, explain or offer as an assistant would.

@@ -1,5 +1,5 @@
 import { formatCount } from '../../format.ts';
-import { charsOf, type ChatMessage } from '../../model/dialect.ts';
+import { charsOf, type ChatMessage } from '../../model/chat-request.ts';
 import type { Answer, Models } from '../../model/models.ts';
 import { SIMULATOR_FINGERPRINT } from '../../model/simulator/fingerprint.ts';
 import { sumSpend, type Spend } from '../../model/spend.ts';

@@ -1,5 +1,5 @@
 export const FEWEST_CALLS = 2;
-export const MOST_CALLS = 4096;
+export const MAX_CALLS = 4096;
 const FIRST_LIMIT = 16;
 /** Past this mean wait, more calls would only risk the deadline. */
 const LONGEST_MEAN_MS = 5 * 60_000;
@@ -130,7 +130,7 @@ export class ThroughputClimber {
 
   private move(mode: typeof this.mode, limit: number): void {
     this.mode = mode;
-    this.limit = Math.min(Math.max(Math.round(limit), FEWEST_CALLS), MOST_CALLS);
+    this.limit = Math.min(Math.max(Math.round(limit), FEWEST_CALLS), MAX_CALLS);
     this.restartRound();
   }
 }
