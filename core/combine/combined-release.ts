@@ -5,7 +5,7 @@ import type { OutputFolder } from '../storage/folder/output-folder.ts';
 import { installRelease } from '../storage/release/install-release.ts';
 import { sourceNamed } from './catalog.ts';
 import { combinedCard, combinedLicence, type SourceStats } from './combined-card.ts';
-import { SPLITS } from './convert-files.ts';
+import { SPLITS } from './schema/splits.ts';
 import { convertedSources, sourceFolder, type ConvertedSource } from './converted-source.ts';
 import { sum } from './tally.ts';
 

@@ -12,10 +12,8 @@ import { conversionSql, convertPiece } from './convert-piece.ts';
 import type { Piece, RawFile, Reading } from './raw/piece.ts';
 import { piecesOf, readPiece } from './raw/pieces.ts';
 import type { Source } from './schema/source.ts';
+import { splitOfFile, SPLITS, type Split } from './schema/splits.ts';
 import { addTallies, type Tally } from './tally.ts';
-
-export const SPLITS = ['train', 'validation', 'test'] as const;
-export type Split = (typeof SPLITS)[number];
 
 export interface VersionedFile extends RawFile {
   /** Changes whenever the content does. */
@@ -49,10 +47,6 @@ const digest = (value: unknown) => createHash('sha256').update(JSON.stringify(va
 export const recipeOf = (source: Source): string =>
   digest([VERSION, source.revision, source.files, source.columns, conversionSql(source)]);
 
-function splitOf(path: string): Split {
-  return SPLITS.find((split) => new RegExp(`(^|/)${split}[-.][^/]*$`).test(path)) ?? 'train';
-}
-
 /** Converts files into batches under `folder`, other than those that it holds already. */
 export async function convertFiles(
   source: Source,
@@ -62,7 +56,7 @@ export async function convertFiles(
 ): Promise<Batch[]> {
   const sets =
     source.group?.over === 'split'
-      ? SPLITS.map((split) => files.filter((file) => splitOf(file.path) === split)).filter((set) => set.length > 0)
+      ? SPLITS.map((split) => files.filter((file) => splitOfFile(file.path) === split)).filter((set) => set.length > 0)
       : files.map((file) => [file]);
   await mkdir(folder, { recursive: true });
   const scratch = await mkdtemp(join(folder, 'scratch-'));
@@ -120,7 +114,7 @@ async function convertBatch(files: VersionedFile[], folder: string, reading: Rea
   const batch = {
     format: FORMAT,
     id,
-    split: splitOf(files[0]?.path ?? ''),
+    split: splitOfFile(files[0]?.path ?? ''),
     tally,
     shards: parts.flatMap((part) => part.shard ?? []),
   };

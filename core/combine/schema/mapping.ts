@@ -1,6 +1,7 @@
 // The pieces that declarations are built from. Each takes SQL expressions and gives one.
 // A role or winner that is not known passes through unchanged, and the row's check then reports it.
 import { text } from '../../storage/tables/sql.ts';
+import { ROLE_ALIASES } from './roles.ts';
 import type { Columns } from './source.ts';
 
 export const ENGLISH = `'en'`;
@@ -9,22 +10,17 @@ export const LLM = `'llm'`;
 export const TURNS: readonly [Columns] = [{ role: 'text', content: 'text' }];
 export const SHAREGPT_TURNS: readonly [Columns] = [{ from: 'text', value: 'text' }];
 
-const ROLES = {
-  user: ['user', 'human', 'prompter'],
-  assistant: ['assistant', 'gpt', 'chatgpt', 'chatbot', 'bing', 'bard', 'llm', 'model'],
-  system: ['system'],
-};
 const WINNERS = { a: ['model_a'], b: ['model_b'], tie: ['tie', 'tie (bothbad)', 'both_bad'] };
 
-function rename(value: string, names: Record<string, string[]>): string {
+function rename(value: string, names: Record<string, readonly string[]>): string {
   const cases = Object.entries(names).map(
     ([name, spellings]) => `WHEN lower(${value}) IN (${spellings.map(text).join(', ')}) THEN ${text(name)}`,
   );
   return `CASE ${cases.join(' ')} ELSE ${value} END`;
 }
 
-export const role = (name: string): string => rename(name, ROLES);
-export const isRole = (name: string): string => `(${name} IN (${Object.keys(ROLES).map(text).join(', ')}))`;
+export const role = (name: string): string => rename(name, ROLE_ALIASES);
+export const isRole = (name: string): string => `(${name} IN (${Object.keys(ROLE_ALIASES).map(text).join(', ')}))`;
 export const winner = (name: string): string => rename(name, WINNERS);
 
 export const message = (role: string, content: string): string => `{role: ${role}, content: ${content}}`;
