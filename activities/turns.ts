@@ -1,6 +1,5 @@
 import { Context } from '@temporalio/activity';
 import { InputError } from '../core/errors.ts';
-import type { RoleName } from '../core/generate/job/schema.ts';
 import type { TurnRequest, TurnResult } from '../core/generate/self-play/conversation.ts';
 import { takeTurn, type TurnState } from '../core/generate/self-play/take-turn.ts';
 import { TokenCaps } from '../core/generate/self-play/token-caps.ts';
@@ -16,7 +15,7 @@ export function createTurnActivities(dependencies: WorkerDependencies): TurnActi
   const caps = new TokenCaps();
   const memo = new TurnMemo();
 
-  async function turn(role: RoleName, request: TurnRequest): Promise<TurnResult> {
+  async function turn(role: 'assistant' | 'persona', request: TurnRequest): Promise<TurnResult> {
     const context = Context.current();
     const { workflowExecution, activityId, attempt, heartbeatDetails } = context.info;
     const key = `${workflowExecution?.runId}/${activityId}`;

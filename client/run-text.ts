@@ -26,6 +26,7 @@ export function progressLine(progress: Progress): string {
 const STOPPED: Record<StopReason, string> = {
   stopped: 'the run was stopped; run it again to go on',
   budget: 'the budget is spent; raise it and run again to go on',
+  rejecting: 'almost no conversation passes; read the report, then correct the job or lower judge.minScore',
   failing: 'too many prompts failed in a row; mend the cause and run again',
 };
 

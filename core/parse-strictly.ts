@@ -10,6 +10,13 @@ export function parseStrictly<Schema extends z.ZodType>(
   input: unknown,
   what: string,
 ): z.output<Schema> {
+  try {
+    JSON.stringify(input);
+  } catch {
+    throw new InputError(
+      `The ${what} is not valid: a part of it contains itself, as when a YAML anchor is used inside its own value.`,
+    );
+  }
   const parsed = schema.safeParse(input, { reportInput: true });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.flatMap((issue) => {
@@ -24,7 +31,8 @@ export function parseStrictly<Schema extends z.ZodType>(
 }
 
 function keysAt(schema: z.core.$ZodType, path: PropertyKey[]): string {
-  if (schema instanceof z.ZodPipe) return keysAt(schema.out, path);
+  if (schema instanceof z.ZodPipe) return keysAt(schema.out instanceof z.ZodTransform ? schema.in : schema.out, path);
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return keysAt(schema.unwrap(), path);
   if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, path.slice(1));
   const shape = (schema as z.ZodObject).shape as Record<PropertyKey, z.ZodType>;
   const inner = path[0] === undefined ? undefined : shape[path[0]];

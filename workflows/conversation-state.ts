@@ -1,5 +1,4 @@
 import { ApplicationFailure, upsertSearchAttributes } from '@temporalio/workflow';
-import type { RoleName } from '../core/generate/job/schema.ts';
 import type { Assignment, Ticket, Transcript } from '../core/generate/run/assignment.ts';
 import type { Ending, LoneConversation, TurnRequest, TurnResult } from '../core/generate/self-play/conversation.ts';
 import type { EndReason } from '../core/generate/self-play/turn.ts';
@@ -22,7 +21,7 @@ export async function begin(input: Assignment | LoneConversation): Promise<State
   return { ...start, spend: [], demand: [] };
 }
 
-export function turnRequest({ script, turns }: State, role: RoleName): TurnRequest {
+export function turnRequest({ script, turns }: State, role: 'assistant' | 'persona'): TurnRequest {
   return {
     settings: script.roles[role],
     ...(role === 'persona' ? { profile: script.profile, style: script.style } : {}),

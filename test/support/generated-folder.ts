@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, mkdirSync, openSync, rmSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseJob } from '../../core/generate/job/schema.ts';
-import { planPath, writeRun } from '../../core/generate/run/run-record.ts';
+import { planFile, planPath, writeRun } from '../../core/generate/run/run-record.ts';
 import { FORMAT, writeJson } from '../../core/storage/folder/durable-file.ts';
 import { OutputFolder } from '../../core/storage/folder/output-folder.ts';
 import { Database } from '../../core/storage/tables/database.ts';
@@ -17,7 +17,12 @@ const PERSONA = 'Imke Vandersloot restores wooden canoes and keeps bees behind a
  * the record may be given too.
  */
 export function ledgerRecord(conversation = {}, ordinal = 0) {
-  const { turns: given = [`Answer number ${ordinal}.`, 'That settles it.'], sourceId: _, ...fields } = conversation;
+  const {
+    turns: given = [`Answer number ${ordinal}.`, 'That settles it.'],
+    sourceId: _,
+    kept: _kept,
+    ...fields
+  } = conversation;
   const status = fields.status ?? (fields.failure ? 'failed' : 'done');
   const turns = given.map((turn, index) => ({
     role: index % 2 === 0 ? 'assistant' : 'user',
@@ -58,12 +63,14 @@ export function ledgerRecord(conversation = {}, ordinal = 0) {
     ...fields,
     turns,
     turnCount: turns.length,
+    historyCount: fields.history?.length,
   };
 }
 
 /**
  * An output folder as `generate` leaves it just before the release, with one planned prompt for each of
  * `conversations` (any iterable; see `ledgerRecord`). `{ reached: false }` is planned but not in the ledger.
+ * `kept` is a conversation's values of `prompts.keep`. A verdict counts if its `rubric` is also that of `run`.
  * `job` and `run` override keys of the job and of run.json; `segments` is how many ledger files share the lines.
  */
 export async function generatedFolder(conversations, { path, job = {}, run = {}, segments = 1 } = {}) {
@@ -79,13 +86,18 @@ export async function generatedFolder(conversations, { path, job = {}, run = {},
     const ordinal = planned++;
     const record = ledgerRecord(conversation, ordinal);
     const { promptId } = record;
-    writeSync(planLines, `${JSON.stringify({ ordinal, promptId, sourceId: conversation.sourceId ?? promptId })}\n`);
+    writeSync(
+      planLines,
+      `${JSON.stringify({ ordinal, promptId, sourceId: conversation.sourceId ?? promptId, extras: conversation.kept })}\n`,
+    );
     if (reached) writeSync(files[ordinal % segments], `${JSON.stringify(record)}\n`);
   }
   for (const file of [planLines, ...files]) closeSync(file);
+  const rows = `read_json(${fileList([`${plan}.jsonl`])}, format = 'newline_delimited', hive_partitioning = false,
+    columns = {ordinal: 'INTEGER', promptId: 'VARCHAR', sourceId: 'VARCHAR', extras: 'VARCHAR[]'})`;
   await Database.with({}, (db) =>
-    db.run(`COPY (FROM read_json(${fileList([`${plan}.jsonl`])}, format = 'newline_delimited', hive_partitioning = false,
-      columns = {ordinal: 'INTEGER', promptId: 'VARCHAR', sourceId: 'VARCHAR'})) TO ${text(plan)} (FORMAT parquet)`),
+    db.run(`COPY (SELECT ordinal, promptId, sourceId FROM ${rows}) TO ${text(plan)} (FORMAT parquet);
+      COPY (SELECT DISTINCT sourceId AS promptId, extras FROM ${rows}) TO ${text(planFile(folder, 1, 'prompts.parquet'))} (FORMAT parquet)`),
   );
   rmSync(`${plan}.jsonl`);
   await writeRun(folder, {

@@ -1,10 +1,12 @@
 import { InputError } from '../../errors.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
+import { Table } from '../../storage/tables/table.ts';
 import type { Job } from '../job/schema.ts';
 import { excerpt, type Fields } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { isBlank, keyRows, numberRows, refuseRow, trimmed } from './keyed-rows.ts';
+import type { Persona } from './profile.ts';
 import { readSourceRows, ROWS, type WantedField } from './source-rows.ts';
 
 const FIELDS: Fields<WantedField> = [
@@ -29,6 +31,7 @@ const LIST_LENGTH = 300;
 const AGE = `try_cast(regexp_extract(${trimmed('age')}, '^(\\d{1,3})([.,]\\d\\d?)?$', 1) AS INTEGER)`;
 
 export interface LoadedPersonas {
+  table: Table<Persona>;
   source: SourceRecord;
   count: number;
   tooYoung: number;
@@ -57,9 +60,9 @@ export async function loadPersonas(
     'personas',
     `${id} AS personaId, body AS persona, ${AGE} AS age,
      ${details.map((column) => `${trimmed(column)} AS ${column}`).join(', ')},
-     ${shortList('hobbies')} AS hobbies, ${shortList('skills')} AS skills`,
+     ${shortList('hobbies')} AS hobbies, ${shortList('skills')} AS skills, NULL::VARCHAR AS matchKey`,
   );
-  if (count > 0) return { source: rows.record, count, tooYoung };
+  if (count > 0) return { table: new Table('personas'), source: rows.record, count, tooYoung };
   throw new InputError(
     tooYoung > 0
       ? `Every persona in "${options.source}" is under ${options.minAge}. Lower personas.minAge, or name another source.`

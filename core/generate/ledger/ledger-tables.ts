@@ -4,49 +4,70 @@ import { FORMAT } from '../../storage/folder/durable-file.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import { fileList, identifier, text } from '../../storage/tables/sql.ts';
-import { RECORD_COLUMNS } from './record.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import { RECORD_COLUMNS, type LedgerRecord } from './record.ts';
 import { listSegments } from './segments.ts';
 
-export interface LedgerTotals {
-  /** Everything paid for, over all runs. */
+/** A record without its text. `messageCount` includes the messages that came from the source. */
+export type Execution = Pick<LedgerRecord, (typeof SUMMARY_FIELDS)[number]> & { messageCount: number };
+
+const SUMMARY_FIELDS = [
+  'format',
+  'id',
+  'run',
+  'promptId',
+  'edition',
+  'execution',
+  'savedAt',
+  'status',
+  'endReason',
+  'failure',
+  'spend',
+  'turnCount',
+  'verdict',
+  'judgedRecord',
+] as const;
+
+export interface Ledger {
+  /** Every line. Each query of it reads the files again. */
+  lines: Table<LedgerRecord>;
+  /** Each execution once, however often it was saved. */
+  executions: Table<Execution>;
+  /** Everything that was paid for, over all runs. */
   spend: Spend[];
   /** Lines that could not be read: the torn end of a write that was never acknowledged, or damage. */
   unreadableLines: number;
 }
 
-/**
- * Opens the ledger in `db`:
- * - view `ledger`: every line, with the fields of `LedgerRecord`. Each query of it reads the files again.
- * - table `executions`: each execution once, without its text, and with `turnCount`.
- * - table `kept`: the one execution that counts for each prompt.
- */
-export async function openLedger(db: Database, folder: OutputFolder): Promise<LedgerTotals> {
+export async function openLedger(db: Database, folder: OutputFolder): Promise<Ledger> {
   const paths = (await listSegments(folder)).filter(({ bytes }) => bytes > 0).map(({ path }) => path);
-  await db.run(`
-    CREATE OR REPLACE VIEW ledger AS ${paths.length > 0 ? scan(paths) : nothing()};
-    CREATE OR REPLACE TABLE ledger_lines AS
-      SELECT format, id, run, promptId, edition, execution, savedAt, status, endReason, failure, spend, turnCount
-      FROM ledger`);
-  const lines = await db.one<{ format: number | null; unreadable: number }>(
-    `SELECT max(format) AS format, count(*) FILTER (id IS NULL)::DOUBLE AS unreadable FROM ledger_lines`,
+  const lines = await db.createView<LedgerRecord>('ledger', paths.length > 0 ? scan(paths) : nothing());
+  const summaries = await db.createTable<Execution>(
+    'ledger_lines',
+    `SELECT ${SUMMARY_FIELDS.join(', ')}, coalesce(historyCount, 1) + turnCount AS messageCount FROM ${lines}`,
   );
-  if ((lines.format ?? FORMAT) > FORMAT) {
+  const { format, unreadableLines } = await db.one<{ format: number | null; unreadableLines: number }>(
+    `SELECT max(format) AS format, count(*) FILTER (id IS NULL)::DOUBLE AS "unreadableLines" FROM ${summaries}`,
+  );
+  if ((format ?? FORMAT) > FORMAT) {
     throw new InputError(`The ledger in ${folder.path} is from a later Colloquy. Upgrade Colloquy to open it.`);
   }
-  // The first finished text wins, so a reset or a zombie cannot change a row that may already be published.
-  await db.run(`
-    CREATE OR REPLACE TABLE executions AS FROM ledger_lines WHERE id IS NOT NULL
-      QUALIFY row_number() OVER (PARTITION BY execution, promptId ORDER BY status <> 'done', savedAt, id) = 1;
-    DROP TABLE ledger_lines;
-    CREATE OR REPLACE TABLE kept AS FROM executions
-      QUALIFY row_number() OVER (
-        PARTITION BY promptId
-        ORDER BY edition DESC, CASE status WHEN 'done' THEN savedAt END NULLS LAST, turnCount DESC, savedAt DESC, id
-      ) = 1`);
-  const spend = await db.all<Spend>(`
-    SELECT model, sum(calls) AS calls, sum(input) AS input, sum(cachedInput) AS "cachedInput", sum(output) AS output
-    FROM (SELECT unnest(spend, recursive := true) FROM executions) GROUP BY model ORDER BY model`);
-  return { spend, unreadableLines: lines.unreadable };
+  const executions = await db.createTable<Execution>(
+    'executions',
+    `FROM ${summaries} WHERE id IS NOT NULL
+     QUALIFY row_number() OVER (PARTITION BY execution, promptId ORDER BY status <> 'done', savedAt, id) = 1`,
+  );
+  await db.run(`DROP TABLE ${summaries}`);
+  return { lines, executions, spend: await db.all<Spend>(sumOfSpend(`FROM ${executions}`)), unreadableLines };
+}
+
+/** A query that adds up the `spend` lists of `rows` into `Spend` entries, for each value of the columns `per`. */
+export function sumOfSpend(rows: string, per: string[] = []): string {
+  const keys = per.map((column) => `${column}, `).join('');
+  const sums = ['calls', 'input', 'cachedInput', 'output', 'cacheWriteInput', 'billedUsd'];
+  return `SELECT ${keys} model, tier, estimated, ${sums.map((name) => `sum("${name}") AS "${name}"`).join(', ')}
+    FROM (SELECT ${keys} unnest(spend, recursive := true) FROM (${rows}))
+    GROUP BY ${keys} model, tier, estimated, billedUsd IS NULL ORDER BY ALL`;
 }
 
 const COLUMNS = Object.entries(RECORD_COLUMNS);

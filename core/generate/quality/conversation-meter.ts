@@ -1,4 +1,4 @@
-import { personaName } from '../self-play/persona-name.ts';
+import { personaName } from '../replies/persona-name.ts';
 import { SHORT_TURN_WORDS, type Count, type Flag, type Withheld } from './flags.ts';
 import { FoldedText } from './folded-text.ts';
 import { asks, disownsPrompt, openingOf, refuses, soundsLikeAssistant, thanks, usesName } from './phrases.ts';

@@ -1,7 +1,7 @@
 import { counted, formatCount, formatShare } from '../../format.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import { frontMatter, plain, sizeCategory, table } from '../../storage/release/markdown.ts';
-import { modelOf, type Job, type RoleName } from '../job/schema.ts';
+import { modelOf, roleOf, type Job, type RoleName } from '../job/schema.ts';
 import { qualityRows } from '../quality/screen-conversations.ts';
 import type { GeneratedStats } from './generated-stats.ts';
 import { licenseFrontMatter } from './license.ts';
@@ -62,7 +62,7 @@ export function generatedCard(facts: CardFacts): string {
 
 function method({ job }: CardFacts): string {
   const player = (name: RoleName): string => {
-    const { temperature, system } = job.roles[name];
+    const { temperature, system } = roleOf(job, name);
     const settings = [
       temperature !== undefined && `temperature ${temperature}`,
       system && 'a system prompt that is not published',

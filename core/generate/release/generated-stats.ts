@@ -1,7 +1,6 @@
 import { FORMAT } from '../../storage/folder/durable-file.ts';
-import type { Database } from '../../storage/tables/database.ts';
 import { readParquet } from '../../storage/tables/sql.ts';
-import type { QualityTotals } from '../quality/screen-conversations.ts';
+import type { QualityTotals, ScreenedDataset } from '../quality/screen-conversations.ts';
 
 /** `release/stats.json` of a generated dataset. */
 export interface GeneratedStats {
@@ -21,12 +20,9 @@ export interface GeneratedStats {
 }
 
 /** Measures the written Parquet files themselves, and fails unless they and the ledger account for the whole plan. */
-export async function measureRelease(
-  db: Database,
-  files: string[],
-  planned: number,
-  quality: QualityTotals,
-): Promise<GeneratedStats> {
+export async function measureRelease(dataset: ScreenedDataset, files: string[]): Promise<GeneratedStats> {
+  const { db, outcomes, screened, quality } = dataset;
+  const { planned } = dataset.run;
   const written = readParquet(...files);
   const countsBy = async (key: string, from: string): Promise<Record<string, number>> => {
     const groups = await db.all<{ name: string; n: number }>(
@@ -44,10 +40,10 @@ export async function measureRelease(
       CASE WHEN count(*) > 0 THEN {min: min(turns), median: median(turns), mean: round(avg(turns), 2), max: max(turns)} END AS turns
     FROM ${written}`);
   const { notReached } = await db.one<{ notReached: number }>(
-    `SELECT count(*)::DOUBLE AS "notReached" FROM outcomes WHERE coalesce(status, 'open') = 'open'`,
+    `SELECT count(*)::DOUBLE AS "notReached" FROM ${outcomes} WHERE coalesce(status, 'open') = 'open'`,
   );
-  const withheldBy = await countsBy('withheld', 'screened');
-  const failedBy = await countsBy('failure.kind', 'outcomes');
+  const withheldBy = await countsBy('withheld', screened.name);
+  const failedBy = await countsBy('failure.kind', outcomes.name);
   const counts = { planned, rows, withheld: total(withheldBy), failed: total(failedBy), notReached };
   if (ids !== rows || rows + counts.withheld + counts.failed + notReached !== planned) {
     throw new Error(

@@ -1,20 +1,17 @@
 import { mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { OutputFolder } from '../../storage/folder/output-folder.ts';
-import type { Database } from '../../storage/tables/database.ts';
 import { readParquet, text } from '../../storage/tables/sql.ts';
-import type { RunRecord } from '../run/run-record.ts';
+import type { ScreenedDataset } from '../quality/screen-conversations.ts';
 import { sortedFiles } from '../run/sorted-files.ts';
 import { enrichHints, HINTS_KEY } from './enrich-hints.ts';
 
 /** Writes the finished conversations that are not withheld, in input order. Returns the files' names. */
 export async function writeTrainParquet(
-  db: Database,
-  folder: OutputFolder,
+  dataset: ScreenedDataset,
   draft: string,
-  run: RunRecord,
   { shardBytes = 5e9, rowGroupBytes = 64e6 } = {},
 ): Promise<string[]> {
+  const { db, run, conversations, screened } = dataset;
   const opening = run.job.release.redact ? 'NULL::VARCHAR' : 'prompt';
   const hints = JSON.stringify(enrichHints(run.job, run.sources));
   const shards = join(draft, 'shards');
@@ -23,8 +20,8 @@ export async function writeTrainParquet(
     SELECT ordinal, promptId AS prompt_id, personaId AS persona_uuid,
       list_prepend({role: 'user', content: ${opening}}, [{role: t.role, content: t.content} FOR t IN turns]) AS messages,
       (turnCount + 1)::INTEGER AS turns, endReason AS end_reason
-    FROM conversations SEMI JOIN (SELECT promptId FROM screened WHERE withheld IS NULL) USING (promptId)`;
-  const sorted = await sortedFiles(db, folder, rows, scratch);
+    FROM ${conversations} SEMI JOIN (SELECT promptId FROM ${screened} WHERE withheld IS NULL) USING (promptId)`;
+  const sorted = await sortedFiles(dataset, rows, scratch);
   // One thread, because where row groups end must depend on the rows alone: the same ledger gives the same bytes.
   await db.run(`
     SET threads = 1;

@@ -8,9 +8,9 @@ import { installRelease } from '../../storage/release/install-release.ts';
 import { Database } from '../../storage/tables/database.ts';
 import { text } from '../../storage/tables/sql.ts';
 import { usdOf } from '../job/cost.ts';
-import { screenConversations } from '../quality/screen-conversations.ts';
-import { openConversations } from '../run/conversation-tables.ts';
-import { planFile, writeRun, type RunRecord, type RunSummary, type StopReason } from '../run/run-record.ts';
+import { screenConversations, type ScreenedDataset } from '../quality/screen-conversations.ts';
+import { openDataset } from '../run/conversation-tables.ts';
+import { planFile, writeRun, type RunSummary, type StopReason } from '../run/run-record.ts';
 import { generatedCard } from './generated-card.ts';
 import { measureRelease } from './generated-stats.ts';
 import { licenseNotice } from './license.ts';
@@ -20,7 +20,7 @@ export interface ReleaseOptions {
   stopReason?: StopReason;
   signal?: AbortSignal;
   /** Runs once the release is in place, while its tables are still open. The report is written here. */
-  onReleased?: (db: Database, run: RunRecord) => Promise<unknown>;
+  onReleased?: (dataset: ScreenedDataset) => Promise<unknown>;
 }
 
 /** Turns a folder's ledger into its release and its list of failures, if `runNumber` is still the latest. */
@@ -32,21 +32,20 @@ export async function writeRelease(
   const { stopReason, signal } = options;
   await folder.asRun(runNumber, () => Promise.resolve());
   return Database.with({ spillIn: folder.private(), signal }, async (db) => {
-    const { run, spend, unreadableLines } = await openConversations(db, folder);
+    const dataset = await screenConversations(await openDataset(db, folder), signal);
+    const { run } = dataset;
+    const { spend, unreadableLines } = dataset.ledger;
     const { job, sources } = run;
-    const quality = await screenConversations(db, folder, run, signal);
     const { simulated } = await db.one<{ simulated: boolean }>(
-      'SELECT coalesce(bool_or(simulated), false) AS simulated FROM screened',
+      `SELECT coalesce(bool_or(simulated), false) AS simulated FROM ${dataset.screened}`,
     );
 
     const summary = await installRelease(folder, runNumber, async (draft) => {
       signal?.throwIfAborted();
-      const files = await writeTrainParquet(db, folder, draft, run);
+      const files = await writeTrainParquet(dataset, draft);
       const stats = await measureRelease(
-        db,
+        dataset,
         files.map((name) => join(draft, name)),
-        run.planned,
-        quality,
       );
       await writeFile(join(draft, 'stats.json'), toJson(stats));
       await writeFile(join(draft, 'README.md'), generatedCard({ job, sources, stats, files, simulated }));
@@ -68,22 +67,22 @@ export async function writeRelease(
         unreadableLines: unreadableLines || undefined,
       };
       const installed = async (): Promise<void> => {
-        await writeFailures(db, folder);
+        await writeFailures(dataset);
         await writeRun(folder, { ...run, summary: result });
       };
       return { manifest: { kind: 'generate', simulated, sources }, installed, result };
     });
-    await options.onReleased?.(db, { ...run, summary });
+    await options.onReleased?.({ ...dataset, run: { ...run, summary } });
     return summary;
   });
 }
 
-function writeFailures(db: Database, folder: OutputFolder): Promise<void> {
+function writeFailures({ db, folder, outcomes }: ScreenedDataset): Promise<void> {
   return replaceFile(folder.private('failures.jsonl'), (draft) =>
     db.run(`
       COPY (
         SELECT promptId AS prompt_id, failure.kind, failure.cause, turnCount AS turns_kept
-        FROM outcomes WHERE status = 'failed' ORDER BY ordinal
+        FROM ${outcomes} WHERE status = 'failed' ORDER BY ordinal
       ) TO ${text(draft)} (FORMAT json)`),
   );
 }

@@ -1,6 +1,6 @@
 import { tokensOf, type Spend } from '../../model/spend.ts';
 import { usdOf } from '../job/cost.ts';
-import { modelOf, ROLE_NAMES, type Job } from '../job/schema.ts';
+import { modelOf, rolesOf, type Job } from '../job/schema.ts';
 
 /** What each role is taken to use in a conversation before any has been seen. Generous, and soon outweighed. */
 const FIRST_GUESS = { calls: 0, input: 15_000, cachedInput: 0, output: 10_000 };
@@ -17,7 +17,7 @@ export interface Spending {
  * end. The reserve is cautious and is given back as conversations close, so the run tapers off just under its budget.
  */
 export function affordable(job: Job, { spend, closed, open }: Spending): number {
-  const guess = ROLE_NAMES.map((name) => ({ model: modelOf(job, name), ...FIRST_GUESS }));
+  const guess = rolesOf(job).map((name) => ({ model: modelOf(job, name), ...FIRST_GUESS }));
   const roomIn = (budget: number | undefined, measure: (entries: Spend[]) => number): number => {
     if (budget === undefined) return Infinity;
     const spent = measure(spend);

@@ -6,10 +6,8 @@ import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import type { InputContext } from '../inputs/input-context.ts';
-import { loadPersonas } from '../inputs/personas.ts';
-import { loadPrompts } from '../inputs/prompts.ts';
-import { ROLE_NAMES, type Job } from '../job/schema.ts';
-import { templateColumns } from '../job/template.ts';
+import { loadInputs } from '../inputs/load-inputs.ts';
+import { rolesOf, type Job } from '../job/schema.ts';
 import { openLedger } from '../ledger/ledger-tables.ts';
 import { roleSettings } from '../self-play/conversation.ts';
 import { loadRedo } from './redo.ts';
@@ -30,8 +28,8 @@ export interface Inspection {
   redoDigest?: string;
 }
 
-export function checkEndpoints(job: Pick<Job, 'model' | 'roles'>, env: Environment): void {
-  for (const name of ROLE_NAMES) endpointSettings(roleSettings(job, name).endpoint, env);
+export function checkEndpoints(job: Job, env: Environment): void {
+  for (const name of rolesOf(job)) endpointSettings(roleSettings(job, name).endpoint, env);
 }
 
 /**
@@ -45,8 +43,7 @@ export async function inspectJob(
   redoFile?: string,
 ): Promise<Inspection> {
   const licenseText = job.release.licenseFile && (await readLicense(context.access.resolve(job.release.licenseFile)));
-  const prompts = await loadPrompts(db, job.prompts, templateColumns(job), context);
-  const personas = await loadPersonas(db, job.personas, context);
+  const { prompts, personas } = await loadInputs(db, job, context);
 
   const { repeat, limit = prompts.count } = job.prompts;
   const planned = Math.min(limit, prompts.count) * repeat;

@@ -6,7 +6,7 @@ import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Job } from '../job/schema.ts';
 
 /** Why a run started no more conversations although some prompts were left. */
-export type StopReason = 'stopped' | 'budget' | 'failing';
+export type StopReason = 'stopped' | 'budget' | 'failing' | 'rejecting';
 
 /** What a released run came to. `rows`, `withheld`, `failed` and `notReached` add up to `planned`. */
 export interface RunSummary {
@@ -19,6 +19,12 @@ export interface RunSummary {
   calls: number;
   tokens: number;
   usd?: number;
+  /** Whether some replies carried no usage, so that `tokens` and `usd` are partly an estimate. */
+  estimated?: boolean;
+  /** The job's `target`. If `rows` has reached it, the conversations that were not reached were not needed. */
+  target?: number;
+  /** Rows that `--redo` listed and has not replaced yet. They keep their earlier text meanwhile. */
+  awaitingRedo?: number;
   stopReason?: StopReason;
   /** Ledger lines that were passed over: the torn end of a write that was then repeated, or damage. */
   unreadableLines?: number;
@@ -34,7 +40,10 @@ export interface Fingerprint {
 export interface RunRecord {
   format: number;
   run: number;
-  job: Job;
+  /** The job, with the ids of `release.exclude` read from their file if it named one. */
+  job: Job & { release: { exclude: string[] } };
+  /** Identifies the judge and its criteria. Absent if the job has no `judge`. */
+  rubric?: string;
   sources: SourceRecord[];
   prompts: Fingerprint;
   personas: Fingerprint;
@@ -52,8 +61,20 @@ export interface RunRecord {
   summary?: RunSummary;
 }
 
-export function readRun(folder: OutputFolder): Promise<RunRecord | undefined> {
-  return readStored<RunRecord>(folder.private('run.json'));
+export async function readRun(folder: OutputFolder): Promise<RunRecord | undefined> {
+  const stored = await readStored<RunRecord>(folder.private('run.json'));
+  return stored?.format === 1 ? { ...stored, job: withFormat2Keys(stored.job) } : stored;
+}
+
+/** Gives a job that was stored in format 1 the values that it implied for later keys. */
+function withFormat2Keys(job: RunRecord['job']): RunRecord['job'] {
+  return {
+    ...job,
+    roles: { ...job.roles, judge: {}, tool: {} },
+    prompts: { ...job.prompts, use: 'opening', keep: [] },
+    personas: { ...job.personas, match: [] },
+    release: { ...job.release, reasoning: false },
+  };
 }
 
 /** The run of a folder that must have one. */

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { modelOf, ROLE_NAMES, type Job } from '../job/schema.ts';
+import { modelOf, type Job } from '../job/schema.ts';
 import { LARGEST_CAP } from '../self-play/token-caps.ts';
+
+const ROLE_NAMES = ['assistant', 'persona'] as const;
 
 /** The keys that decide what a conversation is, by their names in the job. Sources are compared by content instead. */
 function fixedKeys(job: Job): Record<string, unknown> {

@@ -1,28 +1,24 @@
 import { mkdtemp, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { OutputFolder } from '../../storage/folder/output-folder.ts';
-import type { Database } from '../../storage/tables/database.ts';
 import { readParquet, text } from '../../storage/tables/sql.ts';
 import { listSegments } from '../ledger/segments.ts';
+import type { Dataset } from './conversation-tables.ts';
 
 const RANGE_BYTES = 48e6;
 const PLAIN = 'FORMAT parquet, COMPRESSION uncompressed, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0';
 
 /**
- * Writes a query of `conversations` to Parquet files under `scratch` that hold its rows in input order, without the
+ * Writes a query of a dataset's conversations to Parquet files under `scratch` that hold its rows in input order, without the
  * `ordinal` column that the query must have. There is always at least one file.
  *
  * A plain ORDER BY runs out of memory, because DuckDB merges 122,880 rows at a time however long they are.
  * So rows are dealt to ranges of ordinals first, and each range is sorted alone.
  */
-export async function sortedFiles(
-  db: Database,
-  folder: OutputFolder,
-  query: string,
-  scratch: string,
-): Promise<string[]> {
+export async function sortedFiles({ db, folder, ledger }: Dataset, query: string, scratch: string): Promise<string[]> {
   const bytes = (await listSegments(folder)).reduce((sum, segment) => sum + segment.bytes, 1);
-  const { records } = await db.one<{ records: number }>('SELECT count(*)::DOUBLE AS records FROM executions');
+  const { records } = await db.one<{ records: number }>(
+    `SELECT count(*)::DOUBLE AS records FROM ${ledger.executions} WHERE judgedRecord IS NULL`,
+  );
   const rangeRows = Math.max(1, Math.floor((RANGE_BYTES * records) / bytes));
   const home = await mkdtemp(join(scratch, 'sorted-'));
   const dealt = join(home, 'dealt');

@@ -6,6 +6,7 @@ import type { Database } from '../../storage/tables/database.ts';
 import { text } from '../../storage/tables/sql.ts';
 import type { Job } from '../job/schema.ts';
 import { openLedger } from '../ledger/ledger-tables.ts';
+import { promptStates } from '../ledger/prompt-states.ts';
 import { LedgerWriter } from '../ledger/writer.ts';
 import type { Inspection } from './inspect-job.ts';
 import { openRun, planFile, planPath, readRun, writeRun, type RunRecord } from './run-record.ts';
@@ -20,10 +21,12 @@ export async function writePlan(
 ): Promise<void> {
   const before = await readRun(folder);
   let ledger = await openLedger(db, folder);
+  await promptStates(db, ledger, { purpose: 'queue' });
   const unfinished = !before?.summary || before.summary.failed + before.summary.notReached > 0;
   if (found.redoDigest && !(unfinished && found.redoDigest === before?.redoDigest)) {
     await voidRedone(db, folder, run);
     ledger = await openLedger(db, folder);
+    await promptStates(db, ledger, { purpose: 'queue' });
   }
 
   // Interrupted conversations come first, since they are partly paid for; failures last, since they may fail again.
@@ -31,7 +34,7 @@ export async function writePlan(
     CREATE OR REPLACE TABLE queued AS
       SELECT (row_number() OVER (ORDER BY status IS NOT DISTINCT FROM 'failed', status IS NULL, ordinal) - 1)::INTEGER AS slot,
         promptId, sourceRow, status, coalesce(edition, 0) AS edition, CASE WHEN turnCount > 0 THEN id END AS id
-      FROM plan LEFT JOIN kept USING (promptId) WHERE status IS DISTINCT FROM 'done'`);
+      FROM plan LEFT JOIN states_for_queue USING (promptId) WHERE status IS DISTINCT FROM 'done'`);
   const counts = await db.one<{ queued: number; retried: number; resumed: number; finished: number }>(`
     SELECT count(*)::DOUBLE AS queued, count(*) FILTER (status = 'failed')::DOUBLE AS retried, count(id)::DOUBLE AS resumed,
       (SELECT count(*) FROM executions WHERE status = 'done')::DOUBLE AS finished
@@ -56,7 +59,7 @@ export async function writePlan(
   const record: RunRecord = {
     format: FORMAT,
     run,
-    job,
+    job: job as RunRecord['job'],
     sources: found.sources,
     prompts: found.prompts,
     personas: found.personas,
@@ -91,7 +94,7 @@ async function adopt(folder: OutputFolder, record: RunRecord): Promise<void> {
 /** Opens a new edition of each listed prompt. The old text stays in the ledger, and no longer counts. */
 async function voidRedone(db: Database, folder: OutputFolder, run: number): Promise<void> {
   const writer = new LedgerWriter(folder, run, (await folder.open()).id);
-  const listed = 'SELECT promptId, edition FROM kept SEMI JOIN redo USING (promptId) WHERE turnCount > 0';
+  const listed = 'SELECT promptId, edition FROM states_for_queue SEMI JOIN redo USING (promptId) WHERE turnCount > 0';
   for await (const rows of db.chunks<{ promptId: string; edition: number }>(listed)) {
     await Promise.all(
       rows.map(({ promptId, edition }) => {

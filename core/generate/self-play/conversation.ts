@@ -4,7 +4,7 @@ import { DEFAULT_ENDPOINT } from '../../model/endpoints.ts';
 import type { Failure } from '../../model/outcome.ts';
 import type { Spend } from '../../model/spend.ts';
 import { parseStrictly } from '../../parse-strictly.ts';
-import { conversationKeys, modelOf, type Job, type RoleName } from '../job/schema.ts';
+import { conversationKeys, modelOf, roleOf, type Job, type RoleName } from '../job/schema.ts';
 import { fillTemplate } from '../job/template.ts';
 import { drawStyle } from './persona-prompt.ts';
 import type { EndReason, Turn } from './turn.ts';
@@ -18,7 +18,7 @@ export interface Script {
   profile: string;
   style: string;
   maxMessages: number;
-  roles: Record<RoleName, RoleSettings>;
+  roles: Record<'assistant' | 'persona', RoleSettings>;
 }
 
 /** What a turn needs to know of the earlier ones. Every turn's input repeats these, so they are kept lean. */
@@ -40,10 +40,10 @@ export interface TurnResult {
   demand: Demand;
 }
 
-type Settings = Pick<Job, keyof typeof conversationKeys>;
+type Settings = Pick<Job, 'model' | 'maxMessages'> & { roles: Partial<Job['roles']> };
 
-export function roleSettings(job: Pick<Job, 'model' | 'roles'>, name: RoleName): RoleSettings {
-  const role = job.roles[name];
+export function roleSettings(job: Omit<Settings, 'maxMessages'>, name: RoleName): RoleSettings {
+  const role = roleOf(job, name);
   return { ...role, model: modelOf(job, name), endpoint: role.endpoint ?? DEFAULT_ENDPOINT };
 }
 

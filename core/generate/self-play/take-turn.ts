@@ -1,15 +1,16 @@
 import { formatCount } from '../../format.ts';
-import { charsOf, type ChatMessage } from '../../model/chat-request.ts';
-import type { Answer, Models } from '../../model/models.ts';
+import type { ChatMessage } from '../../model/chat-request.ts';
+import type { Models } from '../../model/models.ts';
 import { SIMULATOR_FINGERPRINT } from '../../model/simulator/fingerprint.ts';
 import { sumSpend, type Spend } from '../../model/spend.ts';
-import type { RoleName } from '../job/schema.ts';
-import { readAssistantReply } from './assistant-reply.ts';
+import { readAssistantReply } from '../replies/assistant-reply.ts';
+import { FAULTS, type Fault, type Reading } from '../replies/faults.ts';
+import { isLooping } from '../replies/loops.ts';
+import { readPersonaReply } from '../replies/persona-reply.ts';
+import { silentTruncation } from '../replies/truncation.ts';
 import type { Ending, TurnRequest, TurnResult } from './conversation.ts';
 import { jsonBytes, MOST_REPLY_BYTES, tooLarge } from './done-check.ts';
-import { FAULTS, type Fault, type Reading } from './faults.ts';
 import { PERSONA_SCHEMA, personaMessages } from './persona-prompt.ts';
-import { readPersonaReply } from './persona-reply.ts';
 import { LARGEST_CAP, type TokenCaps } from './token-caps.ts';
 
 const MOST_ATTEMPTS = 4;
@@ -20,11 +21,9 @@ export interface TurnState {
   spend: Spend[];
 }
 
-type Completed = Extract<Answer, { kind: 'completion' }>;
-
 /** Asks until the reply is a good turn, or the conversation has to end. */
 export async function takeTurn(
-  role: RoleName,
+  role: 'assistant' | 'persona',
   request: TurnRequest,
   context: { models: Models; caps: TokenCaps; state: TurnState; signal?: AbortSignal },
 ): Promise<TurnResult> {
@@ -59,10 +58,11 @@ export async function takeTurn(
     );
     if (answer.kind === 'refused') return end({ failure: answer.failure });
     caps.observe(role, settings.model, answer.usage.output);
-    if (wasTruncated(answer, request, messages)) return end({ failure: TRUNCATED });
+    const truncation = silentTruncation(answer, messages, earlier.at(-2)?.input);
+    if (truncation) return end({ failure: truncation });
 
     const reading: Reading = answer.cutOff
-      ? { fault: loops(answer.content) ? 'runaway' : 'cut_off' }
+      ? { fault: isLooping(answer.content, transcript) ? 'runaway' : 'cut_off' }
       : role === 'persona'
         ? readPersonaReply(answer.content, { transcript, profile })
         : readAssistantReply(answer.content, { transcript, thinkingApart: answer.thinkingApart });
@@ -112,25 +112,4 @@ function withNote(messages: ChatMessage[], faults: readonly Fault[], capWasRaise
   if (!fault || !last || (fault === 'cut_off' && capWasRaised)) return messages;
   const note = `(${FAULTS[fault].note}${faults.length > 1 ? ` This is try ${faults.length + 1}.` : ''})`;
   return [...messages.slice(0, -1), { ...last, content: `${last.content}\n\n${note}` }];
-}
-
-/** Whether a cut-off reply ends in whitespace or one phrase over and over. A larger cap would only buy more of it. */
-function loops(content: string): boolean {
-  const tail = content.slice(-1200);
-  return tail.length === 1200 && (tail.slice(-400).trim() === '' || tail.indexOf(tail.slice(0, 800), 1) > 0);
-}
-
-const TRUNCATED = {
-  kind: 'context_overflow',
-  cause: "it does not fit the model's context: Ollama dropped part of the conversation; raise OLLAMA_CONTEXT_LENGTH",
-};
-
-/** Ollama answers 200 after dropping the oldest messages. Its count of input tokens gives that away. */
-function wasTruncated(answer: Completed, { earlier }: TurnRequest, messages: ChatMessage[]): boolean {
-  if (answer.fingerprint !== 'fp_ollama') return false;
-  const before = earlier.at(-2)?.input;
-  const { input } = answer.usage;
-  return (
-    input < charsOf(messages) / 10 || (before !== undefined && input + 32 < before + charsOf(messages.slice(-2)) / 10)
-  );
 }

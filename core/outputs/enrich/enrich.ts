@@ -92,9 +92,16 @@ async function loadSources(db: Database, hints: EnrichHints, options: EnrichOpti
   const prompts = hints.redacted ? sourceOf('prompts') : undefined;
   const personas = sourceOf('personas');
   const context = { access: openAccess('.'), onProgress: options.onProgress, signal: options.signal };
-  if (prompts) compare('prompts', (await loadPrompts(db, { ...hints.prompts, source: prompts }, [], context)).source);
+  if (prompts)
+    compare(
+      'prompts',
+      (await loadPrompts(db, { use: 'opening', keep: [], ...hints.prompts, source: prompts }, [], context)).source,
+    );
   else await db.run('CREATE TABLE prompts (ordinal INTEGER, promptId VARCHAR, prompt VARCHAR)');
-  compare('personas', (await loadPersonas(db, { source: personas, minAge: 0 }, context, { withLists: false })).source);
+  compare(
+    'personas',
+    (await loadPersonas(db, { source: personas, minAge: 0, match: [] }, context, { withLists: false })).source,
+  );
 }
 
 /** Makes table `links`, which holds no text, and refuses ids that a source lacks. Returns the number of rows. */

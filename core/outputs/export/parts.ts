@@ -7,7 +7,7 @@ import { modelOf } from '../../generate/job/schema.ts';
 import { COUNT_NAMES, FLAG_NAMES } from '../../generate/quality/flags.ts';
 import { screenConversations } from '../../generate/quality/screen-conversations.ts';
 import { promptOrigins } from '../../generate/release/prompt-origins.ts';
-import { openConversations } from '../../generate/run/conversation-tables.ts';
+import { openDataset } from '../../generate/run/conversation-tables.ts';
 import { sortedFiles } from '../../generate/run/sorted-files.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { combinedShards } from '../../storage/release/read-release.ts';
@@ -79,8 +79,8 @@ export async function generatedParts(
   folder: OutputFolder,
   { scratch, everything, signal }: { scratch: string; everything: boolean; signal?: AbortSignal },
 ): Promise<Part[]> {
-  const { run } = await openConversations(db, folder);
-  await screenConversations(db, folder, run, signal);
+  const dataset = await screenConversations(await openDataset(db, folder), signal);
+  const { run, conversations, outcomes, screened } = dataset;
   const { id } = await folder.open();
   const source = basename(folder.path);
   const [language, ...otherLanguages] = run.job.release.language ?? [];
@@ -103,14 +103,14 @@ export async function generatedParts(
   const query = `
     SELECT ordinal, ${unified}, promptId AS prompt_id, personaId AS persona_uuid, persona, status,
       endReason AS end_reason, withheld, simulated, ${Object.keys(MEASURE_COLUMNS).join(', ')} ${everything ? detail : ''}
-    FROM conversations LEFT JOIN screened USING (promptId) WHERE ${everything} OR status = 'done'`;
-  const paths = await sortedFiles(db, folder, query, scratch);
+    FROM ${conversations} LEFT JOIN ${screened} USING (promptId) WHERE ${everything} OR status = 'done'`;
+  const paths = await sortedFiles(dataset, query, scratch);
 
   const missing = await db.all<{ reason: string; count: number }>(`
-    SELECT if(status = 'failed', 'failed', 'not reached') AS reason, count(*)::DOUBLE AS count FROM outcomes
+    SELECT if(status = 'failed', 'failed', 'not reached') AS reason, count(*)::DOUBLE AS count FROM ${outcomes}
     WHERE status IS NULL OR (status <> 'done' AND NOT ${everything}) GROUP BY reason ORDER BY reason`);
   const { simulated } = await db.one<Pick<Part, 'simulated'>>(
-    'SELECT count(*)::DOUBLE AS simulated FROM screened WHERE screened.simulated',
+    `SELECT count(*)::DOUBLE AS simulated FROM ${screened} WHERE ${screened}.simulated`,
   );
   const origins = await promptOrigins(folder, run);
   return paths.map((path, index) => ({

@@ -3,7 +3,7 @@ import { InputError } from '../../errors.ts';
 import { FLAGS } from '../../generate/quality/flags.ts';
 import { measureUnified } from '../../generate/quality/measure-unified.ts';
 import { screenConversations } from '../../generate/quality/screen-conversations.ts';
-import { openConversations } from '../../generate/run/conversation-tables.ts';
+import { openDataset } from '../../generate/run/conversation-tables.ts';
 import { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { combinedShards } from '../../storage/release/read-release.ts';
 import { Database } from '../../storage/tables/database.ts';
@@ -40,8 +40,8 @@ export async function compareWith(paths: readonly string[], signal?: AbortSignal
 }
 
 async function ofGenerated(db: Database, folder: OutputFolder, signal?: AbortSignal): Promise<Comparison[]> {
-  const { run } = await openConversations(db, folder);
-  return [{ name: basename(folder.path), rows: measureRows(await screenConversations(db, folder, run, signal)) }];
+  const { quality } = await screenConversations(await openDataset(db, folder), signal);
+  return [{ name: basename(folder.path), rows: measureRows(quality) }];
 }
 
 async function ofCombined(

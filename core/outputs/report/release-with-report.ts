@@ -9,5 +9,5 @@ export function writeReleaseWithReport(
   run: number,
   options: Omit<ReleaseOptions, 'onReleased'> = {},
 ): Promise<RunSummary> {
-  return writeRelease(folder, run, { ...options, onReleased: (db, record) => writeReport(db, folder, record) });
+  return writeRelease(folder, run, { ...options, onReleased: writeReport });
 }

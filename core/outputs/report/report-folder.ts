@@ -1,5 +1,6 @@
 import { InputError } from '../../errors.ts';
-import { openConversations } from '../../generate/run/conversation-tables.ts';
+import { screenConversations } from '../../generate/quality/screen-conversations.ts';
+import { openDataset } from '../../generate/run/conversation-tables.ts';
 import { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { Database } from '../../storage/tables/database.ts';
 import { compareWith } from './compare.ts';
@@ -22,7 +23,7 @@ export async function reportFolder(path: string, { compare = [], signal }: Repor
   }
   const comparisons = await compareWith(compare, signal);
   return Database.with({ spillIn: folder.private() }, async (db) => {
-    const { run } = await openConversations(db, folder);
-    return writeReport(db, folder, run, { comparisons, signal });
+    const dataset = await screenConversations(await openDataset(db, folder), signal);
+    return writeReport(dataset, { comparisons, signal });
   });
 }

@@ -1,7 +1,7 @@
 import { usdOf } from '../../generate/job/cost.ts';
-import type { Job } from '../../generate/job/schema.ts';
+import { sumOfSpend } from '../../generate/ledger/ledger-tables.ts';
+import type { ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
 import { tokensOf, type Spend } from '../../model/spend.ts';
-import type { Database } from '../../storage/tables/database.ts';
 
 export interface Tally {
   label: string;
@@ -28,9 +28,10 @@ export interface RunFigures {
 }
 
 /** Everything that the charts show. It reads no conversation's text. */
-export async function runFigures(db: Database, job: Job): Promise<RunFigures> {
+export async function runFigures(dataset: ScreenedDataset): Promise<RunFigures> {
+  const { db, outcomes, screened } = dataset;
   const count = (condition: string): string => `count(*) FILTER (${condition})::DOUBLE`;
-  const all = 'outcomes LEFT JOIN screened USING (promptId)';
+  const all = `${outcomes} LEFT JOIN ${screened} USING (promptId)`;
   const { simulated, ...accounts } = await db.one<RunFigures['accounts'] & { simulated: number }>(`
     SELECT count(*)::DOUBLE AS planned, ${count(`status = 'done' AND withheld IS NULL`)} AS rows,
       ${count('withheld IS NOT NULL')} AS withheld, ${count(`status = 'failed'`)} AS failed,
@@ -41,25 +42,25 @@ export async function runFigures(db: Database, job: Job): Promise<RunFigures> {
     simulated,
     lengths: await db.all(`
       SELECT (turnCount + 1)::VARCHAR AS label, count(*)::DOUBLE AS count
-      FROM outcomes WHERE status = 'done' GROUP BY turnCount ORDER BY turnCount`),
+      FROM ${outcomes} WHERE status = 'done' GROUP BY turnCount ORDER BY turnCount`),
     outcomes: await db.all(`
       SELECT CASE status WHEN 'done' THEN coalesce(withheld, endReason) WHEN 'failed' THEN 'failed' ELSE 'not reached' END
         AS label, count(*)::DOUBLE AS count
       FROM ${all} GROUP BY label ORDER BY count DESC, label`),
     failures: await db.all(`
       SELECT failure.kind AS label, count(*)::DOUBLE AS count, left(arg_min(failure.cause, ordinal), 300) AS example
-      FROM outcomes WHERE status = 'failed' GROUP BY label ORDER BY count DESC, label`),
-    timeline: await timeline(db, job),
+      FROM ${outcomes} WHERE status = 'failed' GROUP BY label ORDER BY count DESC, label`),
+    timeline: await timeline(dataset),
   };
 }
 
 const MOST_STEPS = 60;
 
-async function timeline(db: Database, job: Job): Promise<Step[]> {
+async function timeline({ db, run: { job }, ledger }: ScreenedDataset): Promise<Step[]> {
   const timed = `
-    WITH runs AS (SELECT run, min(savedAt) AS began, max(savedAt) - began AS lasted FROM executions GROUP BY run),
+    WITH runs AS (SELECT run, min(savedAt) AS began, max(savedAt) - began AS lasted FROM ${ledger.executions} GROUP BY run),
       shifts AS (SELECT run, began - (sum(lasted) OVER (ORDER BY run) - lasted) AS shift FROM runs)
-    SELECT (savedAt - shift) / 1000 AS seconds, status, spend FROM executions JOIN shifts USING (run)`;
+    SELECT (savedAt - shift) / 1000 AS seconds, status, spend FROM ${ledger.executions} JOIN shifts USING (run)`;
   const { total, saved } = await db.one<{ total: number | null; saved: number }>(
     `SELECT max(seconds) AS total, count(*)::DOUBLE AS saved FROM (${timed})`,
   );
@@ -71,9 +72,7 @@ async function timeline(db: Database, job: Job): Promise<Step[]> {
   const finished = await db.all<{ step: number; count: number }>(
     `SELECT step, count(*)::DOUBLE AS count FROM (${stepped}) WHERE status = 'done' GROUP BY step`,
   );
-  const spend = await db.all<Spend & { step: number }>(`
-    SELECT step, model, sum(calls) AS calls, sum(input) AS input, sum(cachedInput) AS "cachedInput", sum(output) AS output
-    FROM (SELECT step, unnest(spend, recursive := true) FROM (${stepped})) GROUP BY ALL ORDER BY ALL`);
+  const spend = await db.all<Spend & { step: number }>(sumOfSpend(stepped, ['step']));
   return Array.from({ length: steps }, (_, step) => {
     const soFar = spend.filter((entry) => entry.step <= step);
     return {

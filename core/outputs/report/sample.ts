@@ -1,8 +1,8 @@
 import { conversationWorkflowId } from '../../../temporal-config/names.ts';
 import { FLAG_NAMES } from '../../generate/quality/flags.ts';
+import type { ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
 import type { Turn } from '../../generate/self-play/turn.ts';
 import type { Failure } from '../../model/outcome.ts';
-import type { Database } from '../../storage/tables/database.ts';
 
 export const SAMPLE_LIMITS = { conversations: 2000, messages: 20_000, bytes: 12e6, messageCharacters: 12_000 };
 
@@ -28,7 +28,9 @@ export interface Sampled {
  * Every finished or failed conversation if they fit `SAMPLE_LIMITS`. If not, they are drawn in turn from each flag,
  * reason for withholding and kind of failure, and four at a time from the unmarked, so that rare trouble is all shown.
  */
-export async function sampleConversations(db: Database, folderId: string): Promise<Sampled[]> {
+export async function sampleConversations(dataset: ScreenedDataset): Promise<Sampled[]> {
+  const { db, outcomes, screened } = dataset;
+  const { id: folderId } = await dataset.folder.open();
   const { conversations, messages, bytes, messageCharacters } = SAMPLE_LIMITS;
   const flags = FLAG_NAMES.map((flag) => `if(${flag}, '${flag}', NULL)`).join(', ');
   await db.run(`
@@ -36,7 +38,7 @@ export async function sampleConversations(db: Database, folderId: string): Promi
     WITH marked AS (
       SELECT id, turnCount, duplicate_of, md5_number(promptId) AS lot, failure.kind AS kind,
         [mark FOR mark IN [if(status = 'failed', 'failed', withheld), ${flags}] IF mark IS NOT NULL] AS marks
-      FROM outcomes LEFT JOIN screened USING (promptId) WHERE status IN ('done', 'failed')),
+      FROM ${outcomes} LEFT JOIN ${screened} USING (promptId) WHERE status IN ('done', 'failed')),
     queued AS (
       SELECT id, row_number() OVER (PARTITION BY mark, kind ORDER BY lot) / if(mark = '', 4, 1) AS round
       FROM (SELECT id, lot, kind, unnest(if(len(marks) = 0, [''], marks)) AS mark FROM marked)),
@@ -53,7 +55,7 @@ export async function sampleConversations(db: Database, folderId: string): Promi
       SELECT place, ordinal, promptId, execution, marks, endReason, failure, duplicate_of AS duplicateOf, personaId,
         ${texts.map((column) => `${cut(column)} AS ${column}`).join(', ')},
         [struct_update(t, content := ${cut('t.content')}) FOR t IN turns] AS turns
-      FROM conversations JOIN sampled USING (id))
+      FROM ${dataset.conversations} JOIN sampled USING (id))
     SELECT * EXCLUDE (place, ordinal) FROM whole
     QUALIFY place = 1 OR sum(strlen(to_json(whole))) OVER (ORDER BY place) <= ${bytes}
     ORDER BY ordinal`);

@@ -1,13 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { counted, formatCount, formatDuration, formatUsd } from '../../format.ts';
-import { modelOf, ROLE_NAMES } from '../../generate/job/schema.ts';
+import { modelOf, rolesOf } from '../../generate/job/schema.ts';
 import { FLAGS, type Withheld } from '../../generate/quality/flags.ts';
-import { qualityRows, screenConversations, type QualityTotals } from '../../generate/quality/screen-conversations.ts';
-import type { RunRecord } from '../../generate/run/run-record.ts';
+import { qualityRows, type QualityTotals, type ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
 import { replaceFile } from '../../storage/folder/durable-file.ts';
-import type { OutputFolder } from '../../storage/folder/output-folder.ts';
-import type { Database } from '../../storage/tables/database.ts';
 import { renderPage } from './page.ts';
 import { runFigures } from './run-figures.ts';
 import { sampleConversations } from './sample.ts';
@@ -38,17 +35,15 @@ const MARKS: Record<Withheld | 'failed', string> = {
   quotes_system: 'Withheld: quotes a system prompt',
 };
 
-/** After `openConversations`, writes `private/report.html`. */
+/** Writes `private/report.html`. */
 export async function writeReport(
-  db: Database,
-  folder: OutputFolder,
-  run: RunRecord,
+  dataset: ScreenedDataset,
   { comparisons = [], signal }: ReportOptions = {},
 ): Promise<Report> {
+  const { folder, run, quality } = dataset;
   const { job } = run;
-  const quality = await screenConversations(db, folder, run, signal);
-  const { accounts, simulated, timeline, ...tallies } = await runFigures(db, job);
-  const conversations = await sampleConversations(db, (await folder.open()).id);
+  const { accounts, simulated, timeline, ...tallies } = await runFigures(dataset);
+  const conversations = await sampleConversations(dataset);
   signal?.throwIfAborted();
 
   const name = basename(folder.path);
@@ -61,7 +56,7 @@ export async function writeReport(
   const readable = accounts.planned - accounts.notReached;
   const page = await renderPage({
     title: job.release.title ?? name,
-    subtitle: [...ROLE_NAMES.map((role) => `${role}: ${modelOf(job, role)}`), `run ${run.run}`].join(' · '),
+    subtitle: [...rolesOf(job).map((role) => `${role}: ${modelOf(job, role)}`), `run ${run.run}`].join(' · '),
     warning: simulated > 0 && `The built-in simulator, not a model, wrote ${counted(simulated, 'conversation')} here.`,
     tiles: [
       ['Planned', formatCount(accounts.planned)],

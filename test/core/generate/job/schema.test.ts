@@ -20,7 +20,7 @@ describe('a job', () => {
   it('names each wrong key, and the keys that there are', () => {
     assert.throws(
       () => job({ prompts: { limt: 3 } }),
-      /unknown key "prompts.limt". The keys here are: source, column, idColumn, limit/,
+      /unknown key "prompts.limt". The keys here are: source, use, column, template, idColumn/,
     );
     assert.throws(() => job({ prices: { m: { input: 1, output: 1, cached: 1 } } }), /"prices.m.cached".*cachedInput/);
     assert.throws(() => parseJob({ output: 'o' }), /"model" is missing/);

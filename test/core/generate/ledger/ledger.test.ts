@@ -4,6 +4,7 @@ import { appendFileSync, rmSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, it } from 'mocha';
 import { openLedger } from '../../../../core/generate/ledger/ledger-tables.ts';
+import { promptStates } from '../../../../core/generate/ledger/prompt-states.ts';
 import { listSegments } from '../../../../core/generate/ledger/segments.ts';
 import { LedgerTail } from '../../../../core/generate/ledger/tail.ts';
 import { FolderGoneError, LedgerWriter } from '../../../../core/generate/ledger/writer.ts';
@@ -23,12 +24,16 @@ async function ledgerOf(records) {
 }
 
 const read = (folder) =>
-  Database.with({}, async (db) => ({
-    ...(await openLedger(db, folder)),
-    kept: await db.all(
-      'SELECT promptId, turns[1].content AS text FROM ledger SEMI JOIN kept USING (id) ORDER BY promptId',
-    ),
-  }));
+  Database.with({}, async (db) => {
+    const ledger = await openLedger(db, folder);
+    const states = await promptStates(db, ledger, { purpose: 'queue' });
+    return {
+      ...ledger,
+      kept: await db.all(
+        `SELECT promptId, turns[1].content AS text FROM ledger SEMI JOIN ${states} USING (id) ORDER BY promptId`,
+      ),
+    };
+  });
 const version = (text, fields) => ledgerRecord({ turns: [text, 'Bye.'], ...fields });
 
 describe('the ledger', () => {
@@ -121,6 +126,6 @@ describe('the ledger', () => {
   });
 
   it('refuses a later format', async () => {
-    await assert.rejects(read((await ledgerOf([version('x', { format: 2 })])).folder), /later Colloquy/);
+    await assert.rejects(read((await ledgerOf([version('x', { format: 3 })])).folder), /later Colloquy/);
   });
 });

@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { describe, it } from 'mocha';
 import { FLAG_NAMES } from '../../../../core/generate/quality/flags.ts';
 import { qualityRows, screenConversations } from '../../../../core/generate/quality/screen-conversations.ts';
-import { openConversations } from '../../../../core/generate/run/conversation-tables.ts';
+import { openDataset } from '../../../../core/generate/run/conversation-tables.ts';
 import { Database } from '../../../../core/storage/tables/database.ts';
 import { generatedFolder, ledgerRecord } from '../../../support/generated-folder.ts';
 
@@ -11,10 +11,10 @@ const words = (count, tag) => Array.from({ length: count }, (_, n) => `${tag}${n
 
 function screen(folder, { release = {}, before = async (_db) => {}, signal } = {}) {
   return Database.with({}, async (db) => {
-    const { run } = await openConversations(db, folder);
-    Object.assign(run.job.release, release);
+    const dataset = await openDataset(db, folder);
+    Object.assign(dataset.run.job.release, release);
     await before(db);
-    const totals = await screenConversations(db, folder, run, signal);
+    const { quality: totals } = await screenConversations(dataset, signal);
     const rows = await db.all('FROM screened ORDER BY promptId');
     return { totals, rows, byId: Object.fromEntries(rows.map((row) => [row.promptId, row])) };
   });

@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { screenConversations } from '../../../../core/generate/quality/screen-conversations.ts';
 import { writeTrainParquet } from '../../../../core/generate/release/train-parquet.ts';
 import { writeRelease } from '../../../../core/generate/release/write-release.ts';
-import { openConversations } from '../../../../core/generate/run/conversation-tables.ts';
+import { openDataset } from '../../../../core/generate/run/conversation-tables.ts';
 import { SupersededError } from '../../../../core/storage/folder/output-folder.ts';
 import { installRelease } from '../../../../core/storage/release/install-release.ts';
 import { Database } from '../../../../core/storage/tables/database.ts';
@@ -97,9 +97,8 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
 
     const draft = scratch();
     const names = await Database.with({}, async (db) => {
-      const { run } = await openConversations(db, five);
-      await screenConversations(db, five, run);
-      return writeTrainParquet(db, five, draft, run, { shardBytes: 100_000, rowGroupBytes: 100_000 });
+      const dataset = await screenConversations(await openDataset(db, five));
+      return writeTrainParquet(dataset, draft, { shardBytes: 100_000, rowGroupBytes: 100_000 });
     });
     assert.ok(names.length > 1);
     assert.equal(names[1], `train-00001-of-0000${names.length}.parquet`);

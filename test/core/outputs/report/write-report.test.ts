@@ -3,7 +3,8 @@ import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { after, before, describe, it } from 'mocha';
 import { parse } from 'yaml';
-import { openConversations } from '../../../../core/generate/run/conversation-tables.ts';
+import { screenConversations } from '../../../../core/generate/quality/screen-conversations.ts';
+import { openDataset } from '../../../../core/generate/run/conversation-tables.ts';
 import { SAMPLE_LIMITS } from '../../../../core/outputs/report/sample.ts';
 import { writeReport } from '../../../../core/outputs/report/write-report.ts';
 import { Database } from '../../../../core/storage/tables/database.ts';
@@ -18,7 +19,7 @@ describe('the report, in Chromium', () => {
   async function open(conversations, options = {}) {
     const folder = await generatedFolder(conversations, options);
     const { path } = await Database.with({}, async (db) =>
-      writeReport(db, folder, (await openConversations(db, folder)).run),
+      writeReport(await screenConversations(await openDataset(db, folder))),
     );
     const page = await browser.newPage({ offline: true, permissions: ['clipboard-read', 'clipboard-write'] });
     const troubles = [];

@@ -1,5 +1,8 @@
-/** A row of the `personas` table. */
+/** A usable row of the persona source. */
 export interface Persona {
+  /** Its place among the usable rows, from 0. */
+  ordinal: number;
+  matchKey: string | null;
   personaId: string;
   persona: string;
   age: number | null;
