@@ -27,7 +27,7 @@ export interface Report {
   table: string[][];
 }
 
-const MARKS: Record<Withheld | 'failed', string> = {
+const MARKS: Partial<Record<Withheld | 'failed', string>> = {
   failed: 'Failed',
   excluded: 'Withheld: in release.exclude',
   quotes_prompt: 'Withheld: quotes its prompt',
