@@ -1,4 +1,4 @@
-# For a self-hosted cluster. Colloquy works without these; dev-server.ts gives the reason for each.
+# Optional settings for a self-hosted cluster. dev-server.ts gives the reason for each.
 system.enableActivityEagerExecution:
   - value: true
 history.workflowIdReuseMinimalInterval:
