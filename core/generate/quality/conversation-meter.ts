@@ -94,6 +94,8 @@ export class ConversationMeter {
         thanks_turns: thanksTurns,
         assistant_turns: assistantTurns.length,
         assistant_words: allText.wordCount - userText.wordCount,
+        tool_calls: 0,
+        argument_errors: 0,
       },
       flags: {
         assistant_like: userTurns.some(soundsLikeAssistant),

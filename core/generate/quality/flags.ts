@@ -25,8 +25,23 @@ export const COUNT_NAMES = [
   'thanks_turns',
   'assistant_turns',
   'assistant_words',
+  'tool_calls',
+  'argument_errors',
 ] as const;
 
 export type Count = (typeof COUNT_NAMES)[number];
 
-export type Withheld = 'excluded' | 'quotes_prompt' | 'quotes_persona' | 'quotes_system';
+/**
+ * Why a finished conversation is left out of the release. Each description follows "Withheld:".
+ * If several reasons apply, the first one listed here is given.
+ */
+export const WITHHELD = {
+  excluded: 'listed in release.exclude',
+  low_score: 'scored below judge.minScore',
+  quotes_prompt: 'quotes its prompt',
+  quotes_persona: 'quotes its persona',
+  quotes_system: 'quotes a system prompt',
+  over_target: 'finished after the target was reached',
+} as const;
+
+export type Withheld = keyof typeof WITHHELD;

@@ -4,11 +4,22 @@ const OPENS_THINKING = /^\s*<(think|thinking)>/;
 const THINKS_ALOUD =
   /^(?:(?:okay|ok|alright|hmm|so|first)[,.]? (?:so,? )?(?:let me see\. |let's see\. )?)?the user (?:is asking|is requesting|wants|asks|asked|has asked|just (?:said|asked))\b/i;
 
+export interface AssistantContext {
+  /** The texts of the earlier messages. */
+  transcript: readonly string[];
+  /** Whether the server sent reasoning in a field of its own. */
+  thinkingApart: boolean;
+  /** The assistant's system prompt. */
+  system?: string | null;
+  /** Whether the reply came with tool calls. It then needs no text. */
+  callsTools?: boolean;
+  /** Whether the request offered tools. */
+  hasTools?: boolean;
+}
+
 /** The assistant's reply without its thinking. A reply that only mentions a think tag stays whole. */
-export function readAssistantReply(
-  content: string,
-  context: { transcript: readonly string[]; thinkingApart: boolean },
-): Reading {
+export function readAssistantReply(content: string, context: AssistantContext): Reading {
+  if (context.callsTools && content.trim() === '') return { content: '', done: false };
   const onTopic = context.transcript.some((text) => /<\/?think(ing)?>|\bthink(ing)?[ -](tag|token|block)/i.test(text));
   const answer = context.thinkingApart ? content : afterThinking(content, onTopic);
   if (answer === undefined) return { fault: 'leaked_reasoning' };

@@ -16,11 +16,16 @@ const THINKS_ALOUD = [
   /<\/?reply>|^<what you type>$|^\.\.\.$|^the assistant replied:/i,
 ];
 
+export interface PersonaContext {
+  /** The texts of the earlier messages. It is empty for an opening that is written from a brief. */
+  transcript: readonly string[];
+  profile: string;
+  /** The user's own earlier messages. Without them, only the first message is known to be the user's. */
+  userTurns?: readonly string[];
+}
+
 /** The persona's `{"message", "done"}`, checked and cleaned. `transcript` ends with the assistant's last reply. */
-export function readPersonaReply(
-  content: string,
-  context: { transcript: readonly string[]; profile: string },
-): Reading {
+export function readPersonaReply(content: string, context: PersonaContext): Reading<{ asks: boolean }> {
   if (content.trim() === '') return { fault: 'blank' };
   const decision = findDecision(content);
   if (!decision) return { fault: 'ill_formed' };
@@ -37,7 +42,7 @@ export function readPersonaReply(
   if (message === context.transcript[0]?.trim() || (message.length > 60 && context.transcript.includes(message))) {
     return { fault: 'echo' };
   }
-  return { content: message, done: decision.done };
+  return { content: message, done: decision.done, asks: /[?？؟]/.test(voice) };
 }
 
 interface Decision {
