@@ -7,7 +7,9 @@ import pandas as pd
 train, prompts, personas, out = sys.argv[1:]
 about = ["age", "sex", "occupation", "city", "state"]
 
-rows = pd.read_parquet(train).merge(pd.read_parquet(prompts, columns=["prompt_id", "prompt"]), on="prompt_id", how="left")
+rows = pd.read_parquet(train).merge(
+    pd.read_parquet(prompts, columns=["prompt_id", "prompt"]), on="prompt_id", how="left"
+)
 for messages, prompt in zip(rows["messages"], rows.pop("prompt")):
     messages[0]["content"] = prompt
 people = pd.read_parquet(personas, columns=["uuid", "persona", *about])

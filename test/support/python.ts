@@ -1,11 +1,14 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { packagePath } from '../../core/package.ts';
+
+export const PYTHON_FOLDER = packagePath('.cache', 'python');
 
 /** A Python with `datasets`, pyarrow and pandas. `npm test` installs it before any test runs. */
 export function python() {
-  const path = packagePath('.cache', 'python', 'bin', 'python');
-  if (!existsSync(path)) throw new Error('Run "node scripts/install-test-tools.js" first; "npm test" does.');
+  const path = join(PYTHON_FOLDER, 'bin', 'python');
+  if (!existsSync(path)) throw new Error('Python is missing. Run "npm run pretest" to install it.');
   return path;
 }
 

@@ -38,7 +38,9 @@ run = dd.RunConfig(
     max_concurrent_row_groups=max(3, parameters.max_parallel_requests // 250),
     otel_metrics_port=None,
 )
-model = dd.ModelConfig(alias="chat", model=MODEL, provider="local", inference_parameters=parameters, skip_health_check=True)
+model = dd.ModelConfig(
+    alias="chat", model=MODEL, provider="local", inference_parameters=parameters, skip_health_check=True
+)
 builder = dd.DataDesignerConfigBuilder(model_configs=[model])
 builder.with_seed_dataset(dd.LocalFileSeedSource(path=args.openings))
 builder.add_column(dd.CustomColumnConfig(name="conversation", generator_function=converse))

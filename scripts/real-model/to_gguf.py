@@ -1,10 +1,9 @@
-"""Downloads a SmolLM2 chat model and writes it as 8-bit GGUF: to-gguf.py OWNER/NAME OUT.gguf
+"""Downloads a SmolLM2 chat model and writes it as unquantized GGUF: to_gguf.py OWNER/NAME DOWNLOAD_FOLDER OUT.gguf
 
-llama.cpp's own converter is in neither its conda-forge package nor `gguf`, and needs PyTorch.
+llama.cpp's own converter is not used because it needs PyTorch, which pip installs on Linux with gigabytes of CUDA.
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -13,21 +12,21 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
-repo, out = sys.argv[1:]
+repo, download_folder, out = sys.argv[1:]
 if "SmolLM2" not in repo:
     sys.exit(f"Only SmolLM2 models are converted, not {repo}. Pass a GGUF file of any other with --model.")
 
 
 def fetch(name):
-    return Path(hf_hub_download(repo, name))
+    return Path(hf_hub_download(repo, name, local_dir=download_folder))
 
 
 config = json.loads(fetch("config.json").read_bytes())
 heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
 
-writer = gguf.GGUFWriter(f"{out}.tmp", "llama")
+writer = gguf.GGUFWriter(out, "llama")
 writer.add_name(repo)
-writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+writer.add_file_type(gguf.LlamaFileType.MOSTLY_BF16)
 writer.add_block_count(config["num_hidden_layers"])
 writer.add_context_length(config["max_position_embeddings"])
 writer.add_embedding_length(config["hidden_size"])
@@ -50,18 +49,20 @@ gguf.SpecialVocab(fetch("tokenizer_config.json").parent, load_merges=True).add_t
 names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
 for name, tensor in deserialize(fetch("model.safetensors").read_bytes()):
     assert tensor["dtype"] == "BF16", f"{name} is {tensor['dtype']}"
-    # A bfloat16 is the upper half of a float32.
-    weights = (np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16).view(np.float32)
-    weights = weights.reshape(tensor["shape"])
+    # NumPy has no bfloat16, so the weights are moved around as 16-bit integers.
+    weights = np.frombuffer(tensor["data"], np.uint16).reshape(tensor["shape"])
     rotated_heads = {"q_proj": heads, "k_proj": kv_heads}.get(name.split(".")[-2])
     if rotated_heads:
-        # Transformers rotates the two halves of a head, llama.cpp its neighbouring pairs.
+        # For rotary embeddings, Transformers pairs the two halves of a head, while llama.cpp pairs neighbouring rows.
         weights = weights.reshape(rotated_heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-    kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
-    writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), gguf.quantize(weights, kind), raw_dtype=kind)
+    gguf_name = names.get_name(name, try_suffixes=(".weight",))
+    if weights.ndim == 2:
+        writer.add_tensor(gguf_name, weights, raw_dtype=gguf.GGMLQuantizationType.BF16)
+    else:
+        # llama.cpp needs the norms as float32, and a bfloat16 is the upper half of a float32.
+        writer.add_tensor(gguf_name, (weights.astype(np.uint32) << 16).view(np.float32))
 
 writer.write_header_to_file()
 writer.write_kv_data_to_file()
 writer.write_tensors_to_file()
 writer.close()
-os.replace(f"{out}.tmp", out)
