@@ -4,25 +4,34 @@ import { readParquet, text } from '../../storage/tables/sql.ts';
 import type { ScreenedDataset } from '../quality/screen-conversations.ts';
 import { sortedFiles } from '../run/sorted-files.ts';
 import { enrichHints, HINTS_KEY } from './enrich-hints.ts';
+import { messageFieldsOf, releaseColumns, type MessageFields } from './release-columns.ts';
 
-/** Writes the finished conversations that are not withheld, in input order. Returns the files' names. */
+export interface TrainFiles {
+  /** The files' names within the release, in order. */
+  files: string[];
+  messageFields: MessageFields;
+}
+
+/** A query of the conversations that the release holds: those that are finished and not withheld. */
+export function releasedConversations({ conversations, screened }: ScreenedDataset): string {
+  return `(FROM ${conversations} SEMI JOIN (SELECT promptId FROM ${screened} WHERE withheld IS NULL) USING (promptId))`;
+}
+
+/** Writes the released conversations into the folder `draft`, in input order. */
 export async function writeTrainParquet(
   dataset: ScreenedDataset,
   draft: string,
   { shardBytes = 5e9, rowGroupBytes = 64e6 } = {},
-): Promise<string[]> {
-  const { db, run, conversations, screened } = dataset;
-  const opening = run.job.release.redact ? 'NULL::VARCHAR' : 'prompt';
+): Promise<TrainFiles> {
+  const { db, run, keptColumns } = dataset;
   const hints = JSON.stringify(enrichHints(run.job, run.sources));
   const shards = join(draft, 'shards');
   const scratch = await mkdtemp(join(draft, 'rows-'));
-  const rows = `
-    SELECT ordinal, promptId AS prompt_id, personaId AS persona_uuid,
-      list_prepend({role: 'user', content: ${opening}}, [{role: t.role, content: t.content} FOR t IN turns]) AS messages,
-      (turnCount + 1)::INTEGER AS turns, endReason AS end_reason
-    FROM ${conversations} SEMI JOIN (SELECT promptId FROM ${screened} WHERE withheld IS NULL) USING (promptId)`;
+  const messageFields = await messageFieldsOf(dataset);
+  const kept = keptColumns && !run.job.release.redact ? `LEFT JOIN ${keptColumns} USING (sourceId)` : '';
+  const rows = `SELECT ordinal, ${releaseColumns(run.job, messageFields)} FROM ${releasedConversations(dataset)} ${kept}`;
   const sorted = await sortedFiles(dataset, rows, scratch);
-  // One thread, because where row groups end must depend on the rows alone: the same ledger gives the same bytes.
+  // With one thread, the ends of row groups depend only on the rows, so the same ledger always gives the same bytes.
   await db.run(`
     SET threads = 1;
     SET preserve_insertion_order = false;
@@ -35,10 +44,10 @@ export async function writeTrainParquet(
 
   const count = (await readdir(shards)).length;
   const padded = (value: number): string => String(value).padStart(5, '0');
-  const names = Array.from({ length: count }, (_, index) =>
+  const files = Array.from({ length: count }, (_, index) =>
     count === 1 ? 'train.parquet' : `train-${padded(index)}-of-${padded(count)}.parquet`,
   );
-  for (const [index, name] of names.entries()) await rename(join(shards, `${index}.parquet`), join(draft, name));
+  for (const [index, name] of files.entries()) await rename(join(shards, `${index}.parquet`), join(draft, name));
   for (const path of [shards, scratch]) await rm(path, { recursive: true });
-  return names;
+  return { files, messageFields };
 }

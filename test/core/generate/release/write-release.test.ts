@@ -96,7 +96,7 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
     assert.deepEqual(contents(five), contents(one));
 
     const draft = scratch();
-    const names = await Database.with({}, async (db) => {
+    const { files: names } = await Database.with({}, async (db) => {
       const dataset = await screenConversations(await openDataset(db, five));
       return writeTrainParquet(dataset, draft, { shardBytes: 100_000, rowGroupBytes: 100_000 });
     });
@@ -143,7 +143,7 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
     );
   });
 
-  it('is not replaced by a zombie, nor by a write that fails', async () => {
+  it('is not replaced by a superseded run, nor by a write that fails', async () => {
     const folder = await generatedFolder(MIXED);
     await writeRelease(folder, 1);
     const before = contents(folder);
@@ -151,7 +151,7 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
       installRelease(folder, 1, async (draft) => mkdirSync(join(draft, 'no', 'room'))),
       /ENOENT/,
     );
-    const zombie = installRelease(folder, 1, async (draft) => {
+    const superseded = installRelease(folder, 1, async (draft) => {
       writeFileSync(join(draft, 'README.md'), 'stale');
       await folder.claim(
         { workflowId: 'next', runId: 'r', cluster: 'c' },
@@ -160,7 +160,7 @@ print(json.dumps([list(d), d["train"].column_names, d["train"][0]["messages"][:2
       );
       return { manifest: { kind: 'generate', simulated: false, sources: [] } };
     });
-    await assert.rejects(zombie, SupersededError);
+    await assert.rejects(superseded, SupersededError);
     assert.deepEqual(contents(folder), before);
     assert.deepEqual(readdirSync(folder.private('drafts')), []);
   });
