@@ -1,15 +1,19 @@
 import { open, type FileHandle } from 'node:fs/promises';
-import { asyncBufferFromFile, parquetMetadataAsync, type ColumnChunk, type FileMetaData } from 'hyparquet';
+import { asyncBufferFromFile, parquetMetadataAsync, type ColumnChunk, type SchemaElement } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 
+/** The writer depends on an older version of the reader, so it has its own, slightly narrower types. */
+type Footer = Parameters<typeof writeMetadata>[1];
+type FooterChunk = Footer['row_groups'][number]['columns'][number];
+
 const MAGIC = Buffer.from('PAR1');
-/** A footer ends with its length and the magic bytes. */
+/** A Parquet file ends with its footer's length and the magic bytes. */
 const TRAILER_BYTES = 8;
 
-/** Makes one Parquet file of several with the same schema, copying their pages without decoding them. */
+/** Joins Parquet files that have the same schema into one, by copying their pages without decoding them. */
 export class ParquetAppender {
-  private footer?: FileMetaData;
+  private footer?: Footer;
   private size = MAGIC.length;
   private readonly buffer = Buffer.allocUnsafe(1 << 22);
   private readonly output: FileHandle;
@@ -19,57 +23,55 @@ export class ParquetAppender {
   }
 
   static async with(path: string, fill: (appender: ParquetAppender) => Promise<void>): Promise<void> {
-    const output = await open(path, 'w');
-    try {
-      const appender = new ParquetAppender(output);
-      await output.appendFile(MAGIC);
-      await fill(appender);
-      await appender.finish();
-    } finally {
-      await output.close();
-    }
+    await using output = await open(path, 'w');
+    const appender = new ParquetAppender(output);
+    await output.appendFile(MAGIC);
+    await fill(appender);
+    await appender.finish();
   }
 
   async append(path: string): Promise<void> {
     const file = await asyncBufferFromFile(path);
     const part = await parquetMetadataAsync(file);
     const end = file.byteLength - TRAILER_BYTES - part.metadata_length;
-    const input = await open(path);
-    try {
-      for (let at = MAGIC.length; at < end;) {
-        const { bytesRead } = await input.read(this.buffer, 0, Math.min(this.buffer.length, end - at), at);
-        await this.output.appendFile(this.buffer.subarray(0, bytesRead));
-        at += bytesRead;
-      }
-    } finally {
-      await input.close();
+    await using input = await open(path);
+    for (let at = MAGIC.length; at < end;) {
+      const { bytesRead } = await input.read(this.buffer, 0, Math.min(this.buffer.length, end - at), at);
+      await this.output.appendFile(this.buffer.subarray(0, bytesRead));
+      at += bytesRead;
     }
 
     const shift = BigInt(this.size - MAGIC.length);
     this.size += end - MAGIC.length;
-    this.footer ??= { ...part, num_rows: 0n, row_groups: [] };
+    this.footer ??= { ...part, schema: part.schema.map(writableElement), num_rows: 0n, row_groups: [] };
     this.footer.num_rows += part.num_rows;
     for (const { num_rows, total_byte_size, columns } of part.row_groups) {
-      this.footer.row_groups.push({ num_rows, total_byte_size, columns: columns.map((chunk) => moved(chunk, shift)) });
+      const moved = columns.map((chunk) => movedChunk(chunk, shift));
+      this.footer.row_groups.push({ num_rows, total_byte_size, columns: moved });
     }
   }
 
   private async finish(): Promise<void> {
     if (!this.footer) throw new Error('A Parquet file needs at least one part, for its schema.');
     const writer = new ByteWriter();
-    // The writer has its own, older copy of the reader's types, which lacks only logical types that we never write.
-    writeMetadata(writer, this.footer as Parameters<typeof writeMetadata>[1]);
+    writeMetadata(writer, this.footer);
     await this.output.appendFile(Buffer.concat([Buffer.from(writer.getBuffer()), MAGIC]));
   }
 }
 
-/** Keeps only what a reader needs, so that no optional index can point at its old place. */
-function moved({ meta_data: column }: ColumnChunk, shift: bigint): ColumnChunk {
+/** The writer does not know the annotation `FILE`. Without it, such a column is read as the plain struct that it is. */
+function writableElement({ logical_type: type, ...element }: SchemaElement): Footer['schema'][number] {
+  return { ...element, logical_type: type?.type === 'FILE' ? undefined : type };
+}
+
+/** Keeps only what a reader needs, so that no optional index can point at the chunk's old place. */
+function movedChunk({ meta_data: column }: ColumnChunk, shift: bigint): FooterChunk {
   return {
     file_offset: 0n,
     meta_data: column && {
       type: column.type,
-      encodings: column.encodings,
+      // The writer does not know this encoding. The list is only a summary: each page names its own.
+      encodings: column.encodings.filter((encoding) => encoding !== 'ALP'),
       path_in_schema: column.path_in_schema,
       codec: column.codec,
       num_values: column.num_values,

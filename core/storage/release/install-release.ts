@@ -9,14 +9,14 @@ export interface Draft<T> {
   manifest: Pick<Manifest, 'kind' | 'simulated' | 'sources'>;
   /** Checksums that the writer already has, by path within the release, so that large files are not read again. */
   knownSums?: ReadonlyMap<string, string>;
-  /** Runs under the lock, just after the release is in place. */
+  /** Runs under the folder's lock, just after the release is in place. */
   installed?: () => Promise<void>;
   result: T;
 }
 
 /**
- * Has `write` fill a folder of its own, adds the manifest, syncs it all, and renames it to `release/`,
- * only if `run` is still the folder's latest. So a release is whole or absent.
+ * Calls `write` to fill a draft folder, adds the manifest, and flushes everything to disk. If `run` is still the folder's
+ * latest run, the draft is then renamed to `release/`. A crash therefore never leaves a partly written release.
  */
 export async function installRelease<T>(
   folder: OutputFolder,
@@ -39,7 +39,7 @@ export async function installRelease<T>(
       await rename(draft, folder.release);
       await syncPath(folder.path);
       await installed?.();
-      // Only earlier runs' drafts are surely abandoned: another attempt of this run may still be writing its own.
+      // Only the drafts of earlier runs are removed, because another attempt of this run may still be writing one.
       for (const name of await readdir(drafts)) {
         if (parseInt(name) < run) await rm(join(drafts, name), { recursive: true, force: true });
       }
@@ -50,14 +50,15 @@ export async function installRelease<T>(
   }
 }
 
+/** Flushes each file of a draft to disk, and returns the manifest's entries for them. */
 async function syncAndList(draft: string, knownSums?: ReadonlyMap<string, string>): Promise<ReleaseFile[]> {
   const files = [];
   for (const path of (await readdir(draft, { recursive: true })).sort()) {
     const full = join(draft, path);
     await syncPath(full);
     const info = await stat(full);
-    if (info.isFile())
-      files.push({ path, bytes: info.size, sha256: knownSums?.get(path) ?? (await sha256OfFile(full)) });
+    if (!info.isFile()) continue;
+    files.push({ path, bytes: info.size, sha256: knownSums?.get(path) ?? (await sha256OfFile(full)) });
   }
   return files;
 }

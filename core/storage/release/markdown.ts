@@ -1,11 +1,11 @@
 import { stringify } from 'yaml';
 
-/** Text from a user or a model, made safe for one line or one table cell of a card. */
+/** Escapes text from a user or a model, so that it stays plain text on one line or in one table cell of a card. */
 export function plain(value: string): string {
   return value.replace(/[\s\p{Cc}]+/gu, ' ').replace(/[\\`*_[\]<>|&#~$!]/g, '\\$&');
 }
 
-/** Cells are Markdown: pass outside text through `plain` first. */
+/** A Markdown table. Its cells are Markdown too, so pass any text from a user or a model through `plain` first. */
 export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
   return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }

@@ -6,7 +6,7 @@ import type { OutputFolder } from '../folder/output-folder.ts';
 import { isPlainPath } from '../hub/hub-api.ts';
 import { MANIFEST, type Manifest } from './manifest.ts';
 
-/** What readers of a manifest rely on. */
+/** The fields of a manifest that its readers rely on. A manifest without them is reported as damaged. */
 export const MANIFEST_SHAPE = z.object({
   kind: z.enum(['generate', 'combine']),
   simulated: z.boolean(),
@@ -14,7 +14,7 @@ export const MANIFEST_SHAPE = z.object({
   files: z.array(z.object({ path: z.string().refine(isPlainPath), bytes: z.int(), sha256: z.hash('sha256') })),
 });
 
-/** The manifest of a folder that must have a release. */
+/** Reads a folder's manifest. Throws an `InputError` if the folder has no release, or the manifest is damaged. */
 export async function openManifest(folder: OutputFolder): Promise<Manifest> {
   const path = join(folder.release, MANIFEST);
   const damaged = new InputError(`${path} is damaged. Run "generate" or "combine" again to write the release afresh.`);
