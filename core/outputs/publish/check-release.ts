@@ -1,15 +1,16 @@
 import { lstat, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
+import { CATALOG } from '../../combine/catalog.ts';
 import { InputError } from '../../errors.ts';
-import { promptOrigins } from '../../generate/release/prompt-origins.ts';
+import { redistributionObstacle } from '../../generate/release/prompt-origins.ts';
 import { readRun } from '../../generate/run/run-record.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { MANIFEST, sha256OfFile, type Manifest, type ReleaseFile } from '../../storage/release/manifest.ts';
 import { openManifest } from '../../storage/release/read-release.ts';
 
 /**
- * The files to upload, the manifest last, if the release may be published and is as it was written.
- * It contacts nobody.
+ * Checks, without using the network, that the release may be published and has not changed since it was written.
+ * Returns the files to upload, with the manifest last.
  */
 export async function checkRelease(folder: OutputFolder, isPublic: boolean): Promise<ReleaseFile[]> {
   const manifest = await openManifest(folder);
@@ -24,7 +25,7 @@ export async function checkRelease(folder: OutputFolder, isPublic: boolean): Pro
   const found = async (path: string): Promise<ReleaseFile | undefined> => {
     const full = join(release, path);
     const info = await lstat(full).catch(() => undefined);
-    // A link could lead into private/.
+    // A symbolic link is refused, because it could point into private/.
     if (!info?.isFile() || (await realpath(full)) !== full) return undefined;
     return { path, bytes: info.size, sha256: await sha256OfFile(full) };
   };
@@ -43,16 +44,28 @@ export async function checkRelease(folder: OutputFolder, isPublic: boolean): Pro
 }
 
 async function refuseRestricted(folder: OutputFolder, manifest: Manifest): Promise<void> {
-  const refuse = (sources: { name: string; redistributable?: boolean }[], remedy: string): void => {
-    const names = sources.filter((source) => !source.redistributable).map(({ name }) => name);
+  if (manifest.kind === 'combine') {
+    // The catalog decides, not the manifest: a source's terms may have been corrected since the release was written.
+    const names = manifest.sources
+      .map(({ name }) => name)
+      .filter((name) => !CATALOG.some((entry) => entry.name === name && entry.redistributable));
     if (names.length === 0) return;
     throw new InputError(
-      `The terms of ${names.join(', ')} are not known to allow redistribution. Publish without --public, or ${remedy}.`,
+      `The terms of ${names.join(', ')} are not known to allow redistribution. ` +
+        'Publish without --public, or take each out with "colloquy combine --remove".',
     );
-  };
-  if (manifest.kind === 'combine') return refuse(manifest.sources, 'take each out with "colloquy combine --remove"');
-  const run = await readRun(folder);
-  if (run && !run.job.release.redact) {
-    refuse(await promptOrigins(folder, run), 'take "redact: false" out of the job and run "colloquy generate" again');
   }
+  const run = await readRun(folder);
+  // The latest run's job describes the release only if that run has released.
+  if (!run?.summary) {
+    throw new InputError(
+      `The terms of this release's prompts cannot be checked, because ${folder.path} has no record of a finished run. ` +
+        'Run "colloquy generate" to its end, or publish without --public.',
+    );
+  }
+  const obstacle = await redistributionObstacle(folder, run);
+  if (!obstacle) return;
+  throw new InputError(
+    `${obstacle} Publish without --public, or take "redact: false" out of the job and run "colloquy generate" again.`,
+  );
 }
