@@ -1,6 +1,7 @@
-/** How many conversations a worker could keep busy when it took a turn. The run's window follows the sum. */
+/** How many open conversations one worker could keep busy. The run keeps as many open as all its workers ask for. */
 export interface Demand {
   worker: string;
   conversations: number;
+  /** When the worker said so, in epoch milliseconds. */
   at: number;
 }

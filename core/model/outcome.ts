@@ -1,4 +1,5 @@
 import type { ToolCall } from './chat-request.ts';
+import type { Spend } from './spend.ts';
 
 /** Why a conversation could not be finished. */
 export interface Failure {
@@ -7,6 +8,7 @@ export interface Failure {
   cause: string;
 }
 
+/** The tokens of one call. `input` includes `cachedInput`, and `output` includes `reasoning`. */
 export interface Usage {
   input: number;
   cachedInput: number;
@@ -14,11 +16,14 @@ export interface Usage {
   reasoning: number;
 }
 
-/** The model answered. Whether the text makes a good turn is for the role to say. */
+/** What else decides the cost of one call. */
+export type Billing = Pick<Spend, 'cacheWriteInput' | 'billedUsd' | 'tier' | 'estimated'>;
+
+/** The model answered. Whether the text makes a good turn is for the caller to say. */
 export interface Completion {
   kind: 'completion';
   content: string;
-  /** Whether it hit the token cap, or the server stopped it for looping. */
+  /** Whether the reply hit the token cap, or was stopped for looping. */
   cutOff: boolean;
   /** Whether the server returned the model's thinking in a field of its own. */
   thinkingApart: boolean;
@@ -29,23 +34,41 @@ export interface Completion {
   original?: string;
   /** Whether `shouldStop` ended the call. */
   stoppedEarly?: boolean;
+  /** The token cap that was sent, if the server would not take the one that was asked for. */
+  loweredCap?: number;
   model?: string;
   fingerprint?: string;
 }
 
-/** A feature of the request that this server does not take. */
-export type Objection =
-  { to: 'cap-field' | 'cap-size' | 'schema' | 'system' } | { to: 'cap-in-context'; contextLength?: number };
+/** A change to the request that may get it accepted. */
+export interface RequestFix {
+  change:
+    | 'rename-cap'
+    | 'lower-cap'
+    | 'omit-cap'
+    | 'omit-schema'
+    | 'fold-system-prompt'
+    | 'omit-stream-options'
+    | 'omit-stream';
+  /** The largest cap that the error says would pass. */
+  maxCap?: number;
+  contextLength?: number;
+}
 
-export type Trouble =
-  /** Too many calls. Never counts against a prompt. */
+export type CallError =
+  /** The endpoint wants fewer calls. This never counts against a prompt. */
   | { kind: 'throttled'; cause: string; retryAfterMs?: number; overQuota: boolean }
-  /** A person must act. Never counts against a prompt. */
+  /** A person must act, so the run waits. This never counts against a prompt. */
   | { kind: 'hold'; cause: string }
-  /** Counts against the prompt only if the endpoint works for others. */
+  /** This counts against the prompt only if the endpoint works for others. */
   | { kind: 'error'; cause: string; timedOut?: boolean }
   /** This conversation can never pass. */
   | { kind: 'refused'; failure: Failure };
 
 /** Everything that a call can come to. `usage` is present whenever the call may have been billed. */
-export type Outcome = (Completion | Trouble) & { usage?: Usage; objection?: Objection };
+export type Outcome = (Completion | CallError) & { usage?: Usage; billing?: Billing; fix?: RequestFix };
+
+export function spendOf(model: string, { usage, billing }: Outcome): Spend | undefined {
+  if (!usage) return undefined;
+  return { model, calls: 1, input: usage.input, cachedInput: usage.cachedInput, output: usage.output, ...billing };
+}

@@ -2,7 +2,7 @@
 export interface Spend {
   model: string;
   calls: number;
-  /** Includes `cachedInput`. */
+  /** Includes `cachedInput` and `cacheWriteInput`. */
   input: number;
   cachedInput: number;
   /** Includes reasoning. */
@@ -17,20 +17,23 @@ export interface Spend {
   estimated?: boolean;
 }
 
-/** Adds up to one entry a model. */
+/** Adds up the entries that are priced alike. Those read from the ledger may have null for an absent field. */
 export function sumSpend(entries: readonly Spend[]): Spend[] {
-  const byModel = new Map<string, Spend>();
-  for (const entry of entries) {
-    const sum = byModel.get(entry.model);
-    byModel.set(entry.model, {
-      model: entry.model,
-      calls: entry.calls + (sum?.calls ?? 0),
-      input: entry.input + (sum?.input ?? 0),
-      cachedInput: entry.cachedInput + (sum?.cachedInput ?? 0),
-      output: entry.output + (sum?.output ?? 0),
-    });
+  const sums = new Map<string, Spend>();
+  for (const { model, calls, input, cachedInput, output, cacheWriteInput, billedUsd, tier, estimated } of entries) {
+    const key = JSON.stringify([model, tier || '', Boolean(estimated), billedUsd != null]);
+    const sum = sums.get(key) ?? { model, calls: 0, input: 0, cachedInput: 0, output: 0 };
+    sums.set(key, sum);
+    sum.calls += calls;
+    sum.input += input;
+    sum.cachedInput += cachedInput;
+    sum.output += output;
+    if (cacheWriteInput) sum.cacheWriteInput = (sum.cacheWriteInput ?? 0) + cacheWriteInput;
+    if (billedUsd != null) sum.billedUsd = (sum.billedUsd ?? 0) + billedUsd;
+    if (tier) sum.tier = tier;
+    if (estimated) sum.estimated = true;
   }
-  return [...byModel.values()];
+  return [...sums.values()];
 }
 
 export function tokensOf(entries: readonly Spend[]): number {

@@ -1,83 +1,95 @@
-import OpenAI, { APIConnectionTimeoutError, APIError } from 'openai';
-import { EnvHttpProxyAgent, request } from 'undici';
+import OpenAI, { APIConnectionTimeoutError } from 'openai';
+import { EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { messageOf } from '../errors.ts';
-import { formatDuration } from '../format.ts';
+import { DEFAULT_ENDPOINT, type EndpointSettings, type Environment } from './endpoints.ts';
+import { readBody, timedOutAfter, type ReadOptions, type ReplyBody } from './read-body.ts';
+import type { RequestBody } from './request-format.ts';
+import { Secrets } from './secrets.ts';
 
-/** What came back, uninterpreted. With no `status`, nothing did, and `text` says why. */
-export interface RawReply {
+export type ReplyHeaders = Dispatcher.ResponseData['headers'];
+
+/** What came back, uninterpreted. With no `status`, nothing did, and `failure` says why. */
+export interface RawReply extends ReplyBody {
   status?: number;
-  headers?: Headers;
-  text: string;
+  headers?: ReplyHeaders;
 }
 
-// Node's own limits of 300 s are off: a queued, thinking model can take longer. The call's deadline covers it all.
-const dispatcher = new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: 32 << 20 });
+const dispatcher = new EnvHttpProxyAgent({
+  // A queued or thinking model can be silent for longer than undici's 300 s. Each call has its own deadline.
+  headersTimeout: 0,
+  bodyTimeout: 0,
+  // HTTP/2 would put all calls on one connection. The server's limit on its streams would then cap them unseen, a
+  // load balancer would send them all to one machine, and one reset would lose every paid reply in flight.
+  allowH2: false,
+});
+
+const replies = new WeakMap<Response, Dispatcher.ResponseData>();
 
 /**
- * Reads the whole body before it answers, so that the client's timeout also covers a padded or stalled body.
- * An error's body is nested as text, because the client keeps only `error` and would lose a flat one.
+ * The `fetch` that the client sends through. It hands the client an empty success and keeps the real reply aside,
+ * because reading a stream through the client costs nearly twice the CPU, and the client drops parts of errors.
  */
-async function fetchWhole(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-  const reply = await request(url as string, {
-    dispatcher,
-    method: 'POST',
-    headers: init.headers as Headers,
-    body: init.body as string,
-    signal: init.signal,
-  });
-  const text = await reply.body.text();
-  const ok = reply.statusCode < 300;
-  const waits = ['retry-after', 'retry-after-ms'].filter((name) => name in reply.headers);
-  return new Response(ok ? text : JSON.stringify({ error: { text } }), {
-    status: ok ? 200 : reply.statusCode,
-    headers: waits.map((name): [string, string] => [name, String(reply.headers[name])]),
-  });
+async function fetchAside(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+  const { headers, body, signal } = init as { headers: Headers; body: string; signal: AbortSignal };
+  const reply = await request(url as string, { dispatcher, method: 'POST', headers, body, signal });
+  const placeholder = new Response(null);
+  replies.set(placeholder, reply);
+  return placeholder;
 }
 
 /** One chat-completions URL, through the `openai` client. */
 export class Transport {
+  readonly secrets: Secrets;
   private readonly client: OpenAI;
-  private readonly key: string | undefined;
 
-  constructor(url: string, key: string | undefined, isDefault: boolean) {
-    this.key = key;
-    const { origin, pathname, searchParams } = new URL(url);
+  constructor(address: string, { name, key }: EndpointSettings, env: Environment) {
+    const url = new URL(address);
+    const isDefault = name === DEFAULT_ENDPOINT;
+    // The client reads these from `process.env` by itself. A null is the only way to make it leave one out.
+    const inherited = customHeadersIn(process.env);
+    const custom = isDefault ? { ...inherited, ...customHeadersIn(env) } : {};
+    this.secrets = new Secrets(url, key, Object.values(custom));
     this.client = new OpenAI({
-      baseURL: origin + pathname,
-      defaultQuery: Object.fromEntries(searchParams),
-      // The client insists on a key. Without one, the header is left out.
+      baseURL: url.origin + url.pathname,
+      defaultQuery: Object.fromEntries(url.searchParams),
+      // The client insists on a key, even for a server that needs none.
       apiKey: key ?? 'none',
-      defaultHeaders: key ? {} : { Authorization: null },
+      adminAPIKey: null,
+      defaultHeaders: {
+        ...Object.fromEntries(Object.keys(inherited).map((header) => [header, null])),
+        authorization: key ? `Bearer ${key}` : null,
+        ...custom,
+      },
       ...(isDefault ? {} : { organization: null, project: null }),
       maxRetries: 0,
       logLevel: 'off',
-      fetch: fetchWhole,
+      fetch: fetchAside,
     });
   }
 
-  async post(body: object, deadlineMs: number): Promise<RawReply> {
+  async post(body: RequestBody, options: Omit<ReadOptions, 'startedAt'>): Promise<RawReply> {
+    const startedAt = performance.now();
     try {
-      const response = await this.client.chat.completions
-        .create(body as OpenAI.ChatCompletionCreateParamsNonStreaming, { timeout: deadlineMs })
+      const placeholder = await this.client.chat.completions
+        .create(body as unknown as OpenAI.ChatCompletionCreateParams, { timeout: options.deadlineMs })
         .asResponse();
-      return { status: 200, headers: response.headers, text: this.withoutKey(await response.text(), 20) };
+      const reply = replies.get(placeholder) as Dispatcher.ResponseData;
+      const read = await readBody(reply.body, { ...options, startedAt });
+      const status = reply.statusCode < 300 ? 200 : reply.statusCode;
+      return { ...read, status, headers: reply.headers, text: this.secrets.withoutKey(read.text) };
     } catch (error) {
-      if (error instanceof APIConnectionTimeoutError)
-        return { text: `${TIMED_OUT} (the limit is ${formatDuration(deadlineMs / 1000)})` };
-      if (!(error instanceof APIError) || error.status === undefined) {
-        const cause = (error as Error).cause ?? error;
-        return { text: this.withoutKey(messageOf(cause) || String((cause as NodeJS.ErrnoException).code), 6) };
+      const cause = (error as Error).cause ?? error;
+      // The client also reports a connection that could not be made in time as a timeout, with that as its cause.
+      if (error instanceof APIConnectionTimeoutError && performance.now() - startedAt > 0.9 * options.deadlineMs) {
+        return { text: '', failure: timedOutAfter(options.deadlineMs), timedOut: true };
       }
-      const { status, headers, error: nested } = error as APIError<number, Headers, { text: string }>;
-      return { status, headers, text: this.withoutKey(nested?.text ?? '', 6) };
+      return { text: '', failure: messageOf(cause) || String((cause as NodeJS.ErrnoException).code) };
     }
-  }
-
-  /** Servers echo keys. A short one, such as `ollama`, is also a word that a good reply may use. */
-  private withoutKey(text: string, fromLength: number): string {
-    if (!this.key || this.key.length < fromLength) return text;
-    return text.replaceAll(this.key, '[key]').replaceAll(this.key.replaceAll('/', '\\/'), '[key]');
   }
 }
 
-export const TIMED_OUT = 'the call timed out';
+/** `OPENAI_CUSTOM_HEADERS` has one `Name: value` on each line. */
+function customHeadersIn(env: Environment): Record<string, string> {
+  const lines = (env.OPENAI_CUSTOM_HEADERS ?? '').matchAll(/^([^:\n]*):(.*)$/gm);
+  return Object.fromEntries(lines.map(([, name = '', value = '']) => [name.trim().toLowerCase(), value.trim()]));
+}

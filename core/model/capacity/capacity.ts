@@ -6,13 +6,22 @@ import { ThroughputClimber } from './throughput-climber.ts';
 export type CallEnd =
   { kind: 'served' } | { kind: 'failed' } | { kind: 'rejected'; retryAfterMs?: number; overQuota: boolean };
 
+export interface CapacityOptions {
+  /** Once calls take longer than this on average, no more are added, because they would risk the deadline. */
+  maxMeanMs?: number;
+}
+
 /** How many calls one endpoint can take now. It is given the time, so that tests can run hours in a moment. */
 export class Capacity {
   inFlight = 0;
-  private readonly climber = new ThroughputClimber();
+  private readonly climber: ThroughputClimber;
   private readonly refusals = new Refusals();
   private readonly ceiling = new RejectionCeiling();
   private readonly pace = new SendingPace();
+
+  constructor({ maxMeanMs = 5 * 60_000 }: CapacityOptions = {}) {
+    this.climber = new ThroughputClimber(maxMeanMs);
+  }
 
   get limit(): number {
     return Math.min(this.climber.limit, this.ceiling.value);

@@ -1,13 +1,17 @@
-import { Capacity, type CallEnd } from './capacity.ts';
+import { Capacity, type CallEnd, type CapacityOptions } from './capacity.ts';
 
 /** Gives the place back, saying how the call ended. */
 export type Leave = (end: CallEnd) => void;
 
 /** Lets calls through to one endpoint as fast as it can take them. Those waiting here are what keeps it busy. */
 export class Gate {
-  private readonly capacity = new Capacity();
+  private readonly capacity: Capacity;
   private readonly waiting: ((leave: Leave | undefined) => void)[] = [];
   private timer?: NodeJS.Timeout;
+
+  constructor(options: CapacityOptions) {
+    this.capacity = new Capacity(options);
+  }
 
   get limit(): number {
     return this.capacity.limit;

@@ -1,5 +1,5 @@
-export const LONGEST_WAIT_MS = 60_000;
-const LONGEST_PAUSE_MS = 5_000;
+export const MAX_WAIT_MS = 60_000;
+const MAX_PAUSE_MS = 5_000;
 
 export interface SentCall {
   sequence: number;
@@ -38,8 +38,8 @@ export class Refusals {
     if (retryAfterMs === undefined && call.at < this.pausedAt) return;
     const ms =
       retryAfterMs === undefined
-        ? Math.min(25 * (2 ** this.pauses++ - 1), LONGEST_PAUSE_MS)
-        : Math.min(retryAfterMs, LONGEST_WAIT_MS);
+        ? Math.min(25 * (2 ** this.pauses++ - 1), MAX_PAUSE_MS)
+        : Math.min(retryAfterMs, MAX_WAIT_MS);
     this.pausedAt = now;
     this.notBefore = Math.max(this.notBefore, now + ms);
     if (ms > 0) this.scoutMs = Math.min(2 * (now - call.at) + 10, 1000);

@@ -1,8 +1,6 @@
-export const FEWEST_CALLS = 2;
+export const MIN_CALLS = 2;
 export const MAX_CALLS = 4096;
 const FIRST_LIMIT = 16;
-/** Past this mean wait, more calls would only risk the deadline. */
-const LONGEST_MEAN_MS = 5 * 60_000;
 
 interface Measure {
   limit: number;
@@ -27,6 +25,11 @@ export class ThroughputClimber {
   /** Since the last try of more calls. */
   private triedFewer = false;
   private round = newRound();
+  private readonly maxMeanMs: number;
+
+  constructor(maxMeanMs: number) {
+    this.maxMeanMs = maxMeanMs;
+  }
 
   /** To be told of every change in the number of calls in flight. */
   observe(inFlight: number, served: boolean, now: number): void {
@@ -80,7 +83,7 @@ export class ThroughputClimber {
     // A slowdown that our own extra calls cannot explain is the model's, and is no sign of a queue.
     const slowdown = previous ? current.latency / previous.latency / Math.max(current.limit / previous.limit, 1) : 1;
     this.quickest = Math.min(this.quickest * (slowdown > 2.5 ? slowdown : 1), current.latency);
-    const tooSlow = current.latency > LONGEST_MEAN_MS;
+    const tooSlow = current.latency > this.maxMeanMs;
 
     if (this.mode === 'climb' || this.mode === 'up') {
       this.triedFewer = false;
@@ -97,7 +100,7 @@ export class ThroughputClimber {
       return this.rest((this.mode === 'climb' ? 1.4 : 1) * previous.limit);
     }
     if (this.mode === 'down') {
-      if (previous && !this.paysOff(current, previous) && this.limit > FEWEST_CALLS)
+      if (previous && !this.paysOff(current, previous) && this.limit > MIN_CALLS)
         return this.move('down', 0.6 * this.limit);
       this.triedFewer = true;
       return this.rest(1.4 * (previous?.limit ?? this.limit));
@@ -130,7 +133,7 @@ export class ThroughputClimber {
 
   private move(mode: typeof this.mode, limit: number): void {
     this.mode = mode;
-    this.limit = Math.min(Math.max(Math.round(limit), FEWEST_CALLS), MAX_CALLS);
+    this.limit = Math.min(Math.max(Math.round(limit), MIN_CALLS), MAX_CALLS);
     this.restartRound();
   }
 }

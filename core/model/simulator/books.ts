@@ -3,7 +3,7 @@ import type { Reply, Turn } from './turn.ts';
 const emptyBooks = () => ({
   /** Every chat request, whatever became of it. */
   requests: 0,
-  /** Good replies, probes aside. */
+  /** Good replies, not counting those to probes. */
   served: 0,
   /** Distinct turns among those served. */
   useful: 0,
@@ -18,6 +18,8 @@ const emptyBooks = () => ({
   /** Calls whose client went away first. */
   abandoned: 0,
   probes: 0,
+  /** Requests that asked for a stream. */
+  streamed: 0,
   /** Received and not yet answered, those waiting in line included. */
   inFlight: 0,
   peakInFlight: 0,

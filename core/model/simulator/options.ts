@@ -4,15 +4,21 @@ export type Role = 'assistant' | 'persona';
 
 export interface ChatBody {
   model: string;
-  messages: { role: string; content: string }[];
+  messages: { role: string; content: string; [field: string]: unknown }[];
   [field: string]: unknown;
 }
 
-/** A string body is sent as it is; any other as JSON. */
+/** What the simulator sends. */
 export interface Answer {
   status?: number;
   headers?: Record<string, string>;
-  body: unknown;
+  /** A string is sent as it is, and anything else as JSON, even if the request asked for a stream. */
+  body?: unknown;
+  /**
+   * An event stream, in place of `body`. A string is sent as it is, and anything else as a `data:` event. If the
+   * iterator throws, the connection is cut. `eventsOf` makes the events of an ordinary completion.
+   */
+  events?: Iterable<unknown> | AsyncIterable<unknown>;
 }
 
 export interface InterceptedRequest {
@@ -26,14 +32,15 @@ export interface SimulatorOptions {
   port: number;
   /** How many calls are worked on at once. */
   slots: number;
-  /** Past `slots`: wait in line, or get a 429 with no `Retry-After`. */
+  /** What happens to a call when all slots are busy: it waits in line, or gets a 429 with no `Retry-After`. */
   overload: 'queue' | 'reject';
-  /** The median of a log-normal latency; 0 is instant. */
+  /** The median time of a call, which is log-normal. With 0, replies are instant. */
   latencyMs: number;
+  /** The spread of that time: the standard deviation of its logarithm. */
   sigma: number;
   /** The share of calls that get a 500 at once. */
   errorRate: number;
-  /** Past it, a 429. At most ten seconds' worth can be saved up for a burst. */
+  /** Calls past this quota get a 429. At most ten seconds' worth can be saved up for a burst. */
   tokensPerMinute: number;
   /** The mean length of the assistant's replies. */
   replyBytes: number;

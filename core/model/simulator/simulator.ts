@@ -4,12 +4,15 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import seedrandom from 'seedrandom';
 import { messageOf } from '../../errors.ts';
+import { fieldsOf } from '../json-fields.ts';
 import { Bookkeeper, type Books } from './books.ts';
 import { Slots, TokenAllowance } from './capacity.ts';
 import { type Answer, DEFAULT_OPTIONS, type SimulatorOptions } from './options.ts';
+import { eventsOf, send, streamOver } from './send.ts';
 import { completion, readTurn, type Reply, replyTo, type Turn } from './turn.ts';
 
 export type { Books, SimulatorOptions };
+export { eventsOf };
 
 export interface Simulator {
   /** The base URL for an OpenAI client. */
@@ -31,13 +34,7 @@ const BAD_KEY = refusal(401, 'invalid_api_key', 'Incorrect API key provided.');
 const NOT_FOUND = refusal(404, 'not_found', 'Only /v1/chat/completions and /v1/models are served.');
 const MODELS = { body: { object: 'list', data: [{ id: 'simulator', object: 'model', owned_by: 'colloquy' }] } };
 
-function send(response: ServerResponse, { status = 200, headers, body }: Answer): void {
-  response.statusCode = status;
-  response.setHeaders(new Map(Object.entries({ 'content-type': 'application/json', ...headers })));
-  response.end(typeof body === 'string' ? body : JSON.stringify(body));
-}
-
-/** Starts an OpenAI-style endpoint on loopback that plays both roles with invented text, and keeps books. */
+/** Starts an OpenAI-style endpoint on loopback that plays both roles with invented text, and counts its calls. */
 export async function startSimulator(initial: Partial<SimulatorOptions> = {}): Promise<Simulator> {
   const options = { ...DEFAULT_OPTIONS, ...initial };
   const keeper = new Bookkeeper();
@@ -52,20 +49,31 @@ export async function startSimulator(initial: Partial<SimulatorOptions> = {}): P
     return allowance.take(turn.inputTokens + reply.outputTokens, options.tokensPerMinute) ? undefined : OUT_OF_TOKENS;
   }
 
-  /** Gives nothing if the client goes away first. */
-  async function work(turn: Turn, reply: Reply, gone: Promise<undefined>): Promise<Answer | undefined> {
+  /** Gives nothing if the client goes away first. Of a stream, it sends the tokens and gives the events that end it. */
+  async function work(
+    turn: Turn,
+    reply: Reply,
+    response: ServerResponse,
+    gone: Promise<undefined>,
+  ): Promise<Answer | undefined> {
+    const body = completion(turn, reply, keeper.cachedTokens(turn));
+    const includeUsage = fieldsOf(turn.body.stream_options).include_usage === true;
+    const events = turn.body.stream ? eventsOf(body, { includeUsage, inOnePiece: reply.latencyMs === 0 }) : undefined;
     let timer: NodeJS.Timeout | undefined;
+    let stopStreaming: (() => void) | undefined;
     let leave: ((useful: boolean) => void) | undefined;
     const worked = new Promise<true>((resolve) => {
       leave = slots.enter(() => {
-        if (reply.latencyMs === 0) resolve(true);
-        else timer = setTimeout(resolve, reply.latencyMs, true).unref();
+        if (reply.latencyMs === 0) return resolve(true);
+        timer = setTimeout(resolve, reply.latencyMs, true).unref();
+        if (events) stopStreaming = streamOver(response, events, reply.latencyMs);
       });
     });
     const finished = await Promise.race([gone, worked]);
     clearTimeout(timer);
+    stopStreaming?.();
     leave?.(finished === true && keeper.serve(turn, reply));
-    return finished && { body: completion(turn, reply, keeper.cachedTokens(turn)) };
+    return finished && { body, events };
   }
 
   async function chat(request: IncomingMessage, response: ServerResponse): Promise<Answer | undefined> {
@@ -76,6 +84,7 @@ export async function startSimulator(initial: Partial<SimulatorOptions> = {}): P
     } catch (error) {
       return request.complete ? refusal(400, 'invalid_request_error', messageOf(error)) : undefined;
     }
+    if (turn.body.stream) counts.streamed++;
     if (turn.probe) counts.probes++;
     else counts.firstCallAt ??= Date.now();
     const { headers } = request;
@@ -97,7 +106,7 @@ export async function startSimulator(initial: Partial<SimulatorOptions> = {}): P
     const refused = refuse(turn, reply);
     if (refused) return refused;
     keeper.accept(turn);
-    return work(turn, reply, gone);
+    return work(turn, reply, response, gone);
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -109,7 +118,7 @@ export async function startSimulator(initial: Partial<SimulatorOptions> = {}): P
     if (!answer) counts.abandoned++;
     else if (answer.status === 429) counts.rejected++;
     else if ((answer.status ?? 200) >= 400) counts.errors++;
-    if (answer) send(response, answer);
+    if (answer) await send(response, answer);
   }
 
   // Closing idle connections would race with clients that reuse them, and look like an error of the endpoint.

@@ -1,19 +1,21 @@
 import { hash } from 'node:crypto';
 import seedrandom from 'seedrandom';
 import { z } from 'zod';
+import type { Fields } from '../json-fields.ts';
 import { SIMULATOR_FINGERPRINT } from './fingerprint.ts';
 import type { ChatBody, Role, SimulatorOptions } from './options.ts';
 import { personaMessage, prose } from './prose.ts';
 
-const BYTES_A_TOKEN = 4;
-const ENDLESS_ABOVE = 20;
-const LONGEST_PROBE = 200;
+export const BYTES_PER_TOKEN = 4;
+const MAX_ENDING_LENGTH = 20;
+const MAX_PROBE_CHARS = 200;
 
 const parts = z.array(z.object({ text: z.string() })).transform((all) => all.map(({ text }) => text).join(''));
+const content = z.union([z.string(), parts, z.null().transform(() => '')]).default('');
 const chatBody = z.looseObject({
   model: z.string(),
-  stream: z.literal(false).nullish(),
-  messages: z.array(z.object({ role: z.string(), content: z.union([z.string(), parts]) })).min(1),
+  stream: z.boolean().nullish(),
+  messages: z.array(z.looseObject({ role: z.string(), content })).min(1),
 });
 
 const spoken = z.object({ message: z.string() });
@@ -25,7 +27,7 @@ export interface Turn {
   probe: boolean;
   /** The same for every attempt at this turn. */
   id: number;
-  /** Of the exact messages, and of those that this role's previous request should have held. */
+  /** Hashes of the exact messages, and of those that this role's previous request should have held. */
   inputHash: number;
   earlierInputHash: number;
   inputTokens: number;
@@ -42,7 +44,7 @@ export interface Reply {
   latencyMs: number;
 }
 
-const tokensIn = (text: string): number => Math.ceil(text.length / BYTES_A_TOKEN);
+const tokensIn = (text: string): number => Math.ceil(text.length / BYTES_PER_TOKEN);
 /** 52 bits, which a double holds exactly. */
 const asNumber = (digest = ''): number => Number.parseInt(digest.slice(0, 13) || '0', 16);
 
@@ -51,7 +53,8 @@ export function readTurn(json: string): Turn {
   const body: ChatBody = chatBody.parse(JSON.parse(json));
   const { messages } = body;
   const start = messages[0]?.role === 'system' ? 1 : 0;
-  const dialogue = messages.slice(start);
+  // Tool calls and their results come between a user's message and the assistant's answer to it.
+  const dialogue = messages.slice(start).filter((message) => message.role !== 'tool' && !message.tool_calls);
   if (dialogue.length % 2 === 0 || dialogue.some(({ role }, at) => role !== (at % 2 ? 'assistant' : 'user'))) {
     throw new Error('Conversation roles must alternate user/assistant/user/assistant/...');
   }
@@ -68,7 +71,7 @@ export function readTurn(json: string): Turn {
   return {
     body,
     role,
-    probe: messages.length === 1 && first.length < LONGEST_PROBE && first.includes('Reply with OK'),
+    probe: dialogue.length === 1 && first.length < MAX_PROBE_CHARS && first.includes('Reply with OK'),
     // A client may reword the reminder in a persona's last message when it asks again.
     id: asNumber(digests.at(personaUnderWay ? -2 : -1)),
     inputHash: asNumber(digests.at(-1)),
@@ -97,7 +100,7 @@ export function lengthOf(
   const shortest = Math.max(3, options.minMessages | 1);
   const choices = Math.max(1, Math.floor((options.maxMessages - shortest) / 2) + 1);
   const length = shortest + 2 * (asNumber(hash('sha1', `${options.seed} ${opening}`)) % choices);
-  return length > ENDLESS_ABOVE ? Infinity : length;
+  return length > MAX_ENDING_LENGTH ? Infinity : length;
 }
 
 export function replyTo(turn: Turn, options: SimulatorOptions): Reply {
@@ -111,7 +114,7 @@ export function replyTo(turn: Turn, options: SimulatorOptions): Reply {
   return { content, done, outputTokens: tokensIn(content), latencyMs };
 }
 
-export function completion(turn: Turn, reply: Reply, cachedTokens: number): object {
+export function completion(turn: Turn, reply: Reply, cachedTokens: number): Fields {
   return {
     id: `chatcmpl-${turn.id.toString(36)}`,
     object: 'chat.completion',
