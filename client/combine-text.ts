@@ -32,14 +32,20 @@ export function catalogText(): string {
 }
 
 export function releasedText({ rows, sources, folder }: CombineResult): string {
-  const lines = sources.map(({ name, rows, raw, merged, dropped, files, upstreamFiles = files }) => {
-    const fates = [
-      ...(merged > 0 ? [`${formatCount(merged)} merged`] : []),
-      ...Object.entries(dropped).map(([reason, count]) => `${formatCount(count)} dropped (${reason})`),
-      ...(files < upstreamFiles ? [`only ${files} of ${upstreamFiles} files`] : []),
-    ];
-    return [`  ${name}`, counted(rows, 'row'), [`from ${formatCount(raw)} raw`, ...fates].join(', ')];
-  });
+  const lines = sources.map(
+    ({ name, rows, raw, merged, dropped, droppedParts = {}, outdated, files, upstreamFiles = files }) => {
+      const fates = [
+        ...(merged > 0 ? [`${formatCount(merged)} merged`] : []),
+        ...Object.entries(dropped).map(([reason, count]) => `${formatCount(count)} dropped (${reason})`),
+        ...Object.entries(droppedParts).map(
+          ([reason, count]) => `${counted(count, 'part')} of raw rows dropped (${reason})`,
+        ),
+        ...(outdated ? ['OUTDATED: name it again to convert it with this version'] : []),
+        ...(files < upstreamFiles ? [`only ${files} of ${upstreamFiles} files`] : []),
+      ];
+      return [`  ${name}`, counted(rows, 'row'), [`from ${formatCount(raw)} raw`, ...fates].join(', ')];
+    },
+  );
   return `Released ${counted(rows, 'row')} of ${counted(sources.length, 'source')} to ${join(folder, 'release')}\n${columns(lines)}`.trimEnd();
 }
 

@@ -92,6 +92,8 @@ def write(index):
     result.shard(CORES, index, contiguous=True).to_parquet(f"{out}/train-{index}.parquet")
 
 
+# The workers inherit this script's globals. Since Python 3.14 they would run it again from the top by default.
+multiprocessing.set_start_method("fork")
 datasets.disable_progress_bars()
 builder, pattern, mapping, options = {
     "wildchat_1m": ("parquet", "data/*", wildchat, {"columns": ["conversation", "model", "language", "timestamp"]}),
@@ -114,5 +116,5 @@ os.makedirs(out, exist_ok=True)
 result = rows.map(
     mapping, batched=True, with_indices=True, num_proc=CORES, features=FEATURES, remove_columns=rows.column_names, **options
 )
-with multiprocessing.get_context("fork").Pool(CORES) as pool:
+with multiprocessing.Pool(CORES) as pool:
     pool.map(write, range(CORES))

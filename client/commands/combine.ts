@@ -25,6 +25,7 @@ export function combineCommand(program: Command): void {
       ...(names ?? []),
       name,
     ])
+    .addHelpText('after', '\nExample:\n  colloquy combine oasst2 hh_rlhf --out runs/public')
     .action(async (configs: string[], { all, list, out, raw, remove }: Flags) => {
       const { catalogText, releasedText, troubleText } = await import('../combine-text.ts');
       if (list) return print(catalogText());

@@ -9,7 +9,8 @@ export function publishCommand(program: Command): void {
     .description('upload the release to the Hugging Face Hub, with the token in HF_TOKEN')
     .argument('<out>', 'the output folder')
     .argument('<repo>', 'the dataset, as OWNER/NAME')
-    .option('--public', 'let anyone see it; it is private otherwise')
+    .option('--public', 'make the dataset public; it is private by default')
+    .addHelpText('after', '\nExample:\n  colloquy publish runs/support acme/support-chats')
     .action(async (out: string, repo: string, options: { public?: boolean }) => {
       const { publishRelease } = await import('../../core/outputs/publish/publish-release.ts');
       const published = await interruptible('Run publish again to finish.', (signal) =>

@@ -12,6 +12,8 @@ export interface SourceStats extends Omit<Tally, 'problems'> {
   upstreamFiles?: number;
   /** Rows, by each split that has any. */
   splits: Record<string, number>;
+  /** True if an earlier version of Colloquy converted it, and this one would do so differently. */
+  outdated?: boolean;
 }
 
 const TYPE_NAMES = { VARCHAR: 'string', INTEGER: 'int32', FLOAT: 'float32', [MESSAGES]: 'list of {role, content}' };
@@ -33,7 +35,13 @@ function readFrom({ revision, files, upstreamFiles }: SourceStats): string {
 }
 
 function splitsOf({ name, splits }: SourceStats): string {
-  return /validation|test/.test(sourceNamed(name).files.glob) ? listed(splits) : 'none upstream: all in train';
+  const { split, files } = sourceNamed(name);
+  return split || /validation|test/.test(files.glob) ? listed(splits) : 'none upstream: all in train';
+}
+
+function notesOn({ name, outdated }: SourceStats): string {
+  const warning = ' **These rows were converted by an earlier version of Colloquy, so this may not describe them.**';
+  return `- ${code(name)}: ${sourceNamed(name).notes}${outdated ? warning : ''}`;
 }
 
 export function combinedCard(sources: SourceStats[]): string {
@@ -90,10 +98,10 @@ Each raw row was written (it began one row or more), merged into a row that anot
 
 ${table(
   ['Config', 'Raw rows', 'Written', 'Merged', 'Dropped'],
-  sources.map(({ name, raw, written, merged, dropped }) => [
+  sources.map(({ name, raw, written, merged, dropped, droppedParts }) => [
     code(name),
     ...[raw, written, merged].map(formatCount),
-    listed(dropped) || '0',
+    (listed(dropped) || '0') + (droppedParts ? `. Also parts of raw rows (${listed(droppedParts)})` : ''),
   ]),
 )}
 
@@ -113,7 +121,7 @@ A column is null where a source has nothing for it.
 - Scores share a range but not a meaning, so compare them only within a source.
 - A language is the source's own label, often a detector's guess. For an English dataset it is \`en\` on every row.
 - A lone surrogate in the raw text became U+FFFD.
-${entries.map(({ name, notes }) => `- ${code(name)}: ${notes}`).join('\n')}
+${sources.map(notesOn).join('\n')}
 
 ## Citation
 

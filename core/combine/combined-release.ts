@@ -6,7 +6,7 @@ import { installRelease } from '../storage/release/install-release.ts';
 import { sourceNamed } from './catalog.ts';
 import { combinedCard, combinedLicence, type SourceStats } from './combined-card.ts';
 import { SPLITS } from './schema/splits.ts';
-import { convertedSources, sourceFolder, type ConvertedSource } from './converted-source.ts';
+import { convertedSources, isOutdated, sourceFolder, type ConvertedSource } from './converted-source.ts';
 import { sum } from './tally.ts';
 
 /** `release/stats.json` of a combined folder. */
@@ -53,8 +53,9 @@ export function writeCombinedRelease(folder: OutputFolder, run: number): Promise
   });
 }
 
-function statsOf({ name, origin, upstreamFiles, tally, batches }: ConvertedSource): SourceStats {
-  const { rows, raw, written, merged, dropped } = tally;
+function statsOf(source: ConvertedSource): SourceStats {
+  const { name, origin, upstreamFiles, tally, batches } = source;
+  const { rows, raw, written, merged, dropped, droppedParts } = tally;
   const rowsOf = (split: string) =>
     sum(batches.filter((batch) => batch.split === split).map((batch) => batch.tally.rows));
   const splits = Object.fromEntries(SPLITS.filter(rowsOf).map((split) => [split, rowsOf(split)]));
@@ -69,5 +70,7 @@ function statsOf({ name, origin, upstreamFiles, tally, batches }: ConvertedSourc
     written,
     merged,
     dropped,
+    ...(droppedParts && { droppedParts }),
+    ...(isOutdated(source) && { outdated: true }),
   };
 }

@@ -9,8 +9,8 @@ import { FORMAT, readStored, syncPath, writeJson } from '../storage/folder/durab
 import { sha256OfFile, type ReleaseFile } from '../storage/release/manifest.ts';
 import { Database } from '../storage/tables/database.ts';
 import { conversionSql, convertPiece } from './convert-piece.ts';
-import type { Piece, RawFile, Reading } from './raw/piece.ts';
-import { piecesOf, readPiece } from './raw/pieces.ts';
+import { ScatteredGroupError, type Piece, type RawFile, type RawRow, type Reading } from './raw/piece.ts';
+import { mayGroupInPlace, piecesOf, readPiece } from './raw/pieces.ts';
 import type { Source } from './schema/source.ts';
 import { splitOfFile, SPLITS, type Split } from './schema/splits.ts';
 import { addTallies, type Tally } from './tally.ts';
@@ -38,14 +38,20 @@ export interface ConvertOptions {
 
 const PIECE_BYTES = 128 << 20;
 
-// A piece has one thread, so its bytes do not depend on the machine. Each takes one of Node's four I/O threads.
-const lanes = new Semaphore(Math.min(availableParallelism(), 3));
+// Each piece is converted on one thread, so that its bytes do not depend on the machine. It also occupies one of
+// Node's four I/O threads, so at most three run at once.
+const conversionSlots = new Semaphore(Math.min(availableParallelism(), 3));
 
 const digest = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 24);
 
-/** Changes when a source would be converted differently. */
-export const recipeOf = (source: Source): string =>
-  digest([VERSION, source.revision, source.files, source.columns, conversionSql(source)]);
+/** Change this when the readers would give other rows for the same upstream files. Every source is then converted again. */
+const READER_VERSION = '0.1.0';
+
+/** A hash that changes when a source would be converted differently. */
+export function recipeOf(source: Source): string {
+  const { revision, files, columns, split } = source;
+  return digest([READER_VERSION, revision, files, columns, conversionSql(source), ...(split ? [split] : [])]);
+}
 
 /** Converts files into batches under `folder`, other than those that it holds already. */
 export async function convertFiles(
@@ -69,7 +75,7 @@ export async function convertFiles(
     });
   const reading = { source, scratch, pieceBytes, signal, withDatabase };
 
-  // Two files at a time: while one is being cut, the pieces of the other keep the lanes busy.
+  // Two files at a time: while one is being cut, the pieces of the other are converted.
   const readers = new Semaphore(2);
   let [done, hasFailed] = [0, false];
   const convert = async (set: VersionedFile[]) => {
@@ -91,30 +97,26 @@ export async function convertFiles(
 }
 
 async function convertBatch(files: VersionedFile[], folder: string, reading: Reading): Promise<Batch> {
-  const id = digest([recipeOf(reading.source), reading.pieceBytes, files.map((file) => [file.path, file.version])]);
+  const id = digest([
+    VERSION,
+    recipeOf(reading.source),
+    reading.pieceBytes,
+    files.map((file) => [file.path, file.version]),
+  ]);
   const finished = await readStored<Batch>(join(folder, id, 'batch.json'));
   if (finished) return finished;
 
-  const draft = await mkdtemp(join(reading.scratch, 'batch-'));
-  const started: ReturnType<typeof writeShard>[] = [];
-  let hasFailed = false;
-  try {
-    for await (const piece of piecesOf(files, reading)) {
-      if (hasFailed) break;
-      const [, release] = await lanes.acquire();
-      const shard = writeShard(piece, draft, `${started.length}.parquet`, reading, release);
-      shard.catch(() => (hasFailed = true));
-      started.push(shard);
-    }
-  } finally {
-    await Promise.allSettled(started);
-  }
-  const parts = await whenAllEnd(started);
+  const { draft, parts } = await writeShards(files, { ...reading, groupsInPlace: mayGroupInPlace(files) }).catch(
+    (error: unknown) => {
+      if (error instanceof ScatteredGroupError) return writeShards(files, reading);
+      throw error;
+    },
+  );
   const tally = addTallies(parts.map((part) => part.tally));
   const batch = {
     format: FORMAT,
     id,
-    split: splitOfFile(files[0]?.path ?? ''),
+    split: reading.source.split ?? splitOfFile(files[0]?.path ?? ''),
     tally,
     shards: parts.flatMap((part) => part.shard ?? []),
   };
@@ -126,17 +128,37 @@ async function convertBatch(files: VersionedFile[], folder: string, reading: Rea
   return batch;
 }
 
+/** Writes one shard for each piece, into a new folder. */
+async function writeShards(files: RawFile[], reading: Reading) {
+  const draft = await mkdtemp(join(reading.scratch, 'batch-'));
+  const started: ReturnType<typeof writeShard>[] = [];
+  let hasFailed = false;
+  try {
+    for await (const piece of piecesOf(files, reading)) {
+      if (hasFailed) break;
+      const [, release] = await conversionSlots.acquire();
+      const shard = writeShard(piece, draft, `${started.length}.parquet`, reading, release);
+      shard.catch(() => (hasFailed = true));
+      started.push(shard);
+    }
+  } finally {
+    await Promise.allSettled(started);
+  }
+  return { draft, parts: await whenAllEnd(started) };
+}
+
 async function writeShard(
   piece: Piece,
   draft: string,
   path: string,
   reading: Reading,
-  releaseLane: () => void,
+  releaseSlot: () => void,
 ): Promise<{ tally: Tally; shard?: ReleaseFile }> {
   const to = join(draft, path);
-  const convert = (db: Database, query: string) => convertPiece(db, reading.source, query, to);
-  const tally = await readPiece(piece, reading, convert).finally(releaseLane);
-  // A mapping that joins or groups could lose a row, so its count is held against one made by other means.
+  const convert = async (db: Database, query: string) =>
+    convertPiece(db, reading.source, await db.createView<RawRow>('piece', query), to);
+  const tally = await readPiece(piece, reading, convert).finally(releaseSlot);
+  // A mapping that joins or groups could lose a row, so its count is checked against the reader's own.
   if (tally.raw !== (piece.rows ?? tally.raw)) {
     throw new Error(`${tally.raw} rows are accounted for in a part of ${piece.file} that has ${piece.rows}`);
   }

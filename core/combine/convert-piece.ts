@@ -1,11 +1,13 @@
 import { BOOLEAN, DOUBLE, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
 import type { Database } from '../storage/tables/database.ts';
 import { text } from '../storage/tables/sql.ts';
+import type { Table } from '../storage/tables/table.ts';
+import type { RawRow } from './raw/piece.ts';
 import { LANGUAGE_SQL } from './schema/languages.ts';
 import { isRole, nonBlank, stableUuid } from './schema/mapping.ts';
 import type { Source } from './schema/source.ts';
 import { UNIFIED_COLUMNS, unifiedSelect } from './schema/unified-columns.ts';
-import { addTallies, PROBLEMS_KEPT, type Problem, type Tally } from './tally.ts';
+import { addTallies, MAX_PROBLEMS, type Problem, type Tally } from './tally.ts';
 
 const quoted = (value: string) => `'"' || left(${value}, 80) || '"'`;
 
@@ -16,7 +18,7 @@ function problemIn(messages: string): string {
     WHEN m.content IS NULL THEN 'unknown layout: the text of a message is missing' END))`;
 }
 
-/** The query that gives every row of `raw` its 16 columns and its fate. */
+/** The query that gives every row of `raw` its 16 columns, and says whether it is written, merged or dropped. */
 export function conversionSql(source: Source): string {
   const { key = `_file || ':' || _row`, dropped, malformed, rawRows, merged, ...values } = source.mapping;
   const columns = unifiedSelect({
@@ -47,20 +49,22 @@ export function conversionSql(source: Source): string {
 }
 
 /** Writes the rows that `raw` gives as one Parquet file, in one pass, and says where each raw row went. */
-export async function convertPiece(db: Database, source: Source, raw: string, to: string): Promise<Tally> {
+export async function convertPiece(db: Database, source: Source, raw: Table<RawRow>, to: string): Promise<Tally> {
   const conversion = conversionSql(source);
   if (conversion.includes('language_code(')) await db.run(LANGUAGE_SQL);
   const tally = addTallies([]);
-  let keptAfterNote = 0;
-  // Only a row that is not simply one raw row, written, crosses into JavaScript.
-  defineNote(db, ({ file, row, rawRows, isMerged, reason, problem }) => {
+  let countedAndKept = 0;
+  // For speed, only rows that are dropped, merged or made from several raw rows are passed to JavaScript to be counted.
+  defineCountRow(db, ({ file, row, rawRows, isMerged, reason, problem }) => {
     tally.raw += rawRows;
-    const isNews = !tally.problems.some((other) => other.row === row && other.file === file);
-    if (problem && tally.problems.length < PROBLEMS_KEPT && isNews) tally.problems.push({ file, row, problem });
-    if (reason) tally.dropped[reason] = (tally.dropped[reason] ?? 0) + rawRows;
-    else if (isMerged) tally.merged += rawRows;
+    const isNew = !tally.problems.some((other) => other.row === row && other.file === file);
+    if (problem && tally.problems.length < MAX_PROBLEMS && isNew) tally.problems.push({ file, row, problem });
+    if (reason) {
+      const counts = rawRows > 0 ? tally.dropped : (tally.droppedParts ??= {});
+      counts[reason] = (counts[reason] ?? 0) + Math.max(rawRows, 1);
+    } else if (isMerged) tally.merged += rawRows;
     else {
-      keptAfterNote++;
+      countedAndKept++;
       tally.written += Math.min(rawRows, 1);
       tally.merged += Math.max(rawRows - 1, 0);
     }
@@ -68,28 +72,27 @@ export async function convertPiece(db: Database, source: Source, raw: string, to
   });
   // The OFFSET keeps the filter from being pushed down, where it would build every conversation a second time.
   const { rowsChanged: rows } = await db.connection.run(`
-    CREATE VIEW raw AS ${raw};
     COPY (
       SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')}
-      FROM (${conversion} ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
+      FROM (WITH raw AS NOT MATERIALIZED (FROM ${raw}) FROM (${conversion}) ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
       WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 THEN true ELSE
-        note(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, '')) END)
+        count_row(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, '')) END)
     TO ${text(to)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '16MB',
       STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
-  const plain = rows - keptAfterNote;
+  const plain = rows - countedAndKept;
   return { ...tally, rows, raw: tally.raw + plain, written: tally.written + plain };
 }
 
-interface Noted extends Problem {
+interface CountedRow extends Problem {
   rawRows: number;
   isMerged: boolean;
   reason: string;
 }
 
-function defineNote(db: Database, keep: (row: Noted) => boolean): void {
+function defineCountRow(db: Database, keep: (row: CountedRow) => boolean): void {
   db.connection.registerScalarFunction(
     DuckDBScalarFunction.create({
-      name: 'note',
+      name: 'count_row',
       parameterTypes: [VARCHAR, DOUBLE, DOUBLE, BOOLEAN, VARCHAR, VARCHAR],
       returnType: BOOLEAN,
       volatile: true,

@@ -1,6 +1,5 @@
-import { readdir, rm } from 'node:fs/promises';
+import { glob, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { glob } from 'tinyglobby';
 import { InputError } from '../errors.ts';
 import { counted, formatShare } from '../format.ts';
 import { FORMAT, readStored, writeJson } from '../storage/folder/durable-file.ts';
@@ -43,13 +42,16 @@ export async function convertedSources(folder: OutputFolder): Promise<ConvertedS
   return records.filter((record) => record !== undefined);
 }
 
+/** Whether an earlier version of Colloquy converted the source, by rules or from a revision that have changed since. */
+export const isOutdated = ({ name, recipe }: ConvertedSource): boolean => recipe !== recipeOf(sourceNamed(name));
+
 /** Fetches and converts a source. Until that has succeeded, the folder keeps any earlier conversion of it. */
 export async function convertSource(name: string, conversion: Conversion): Promise<ConvertedSource> {
   const { folder, run, access, raw, env = process.env, signal, onProgress } = conversion;
   const source = sourceNamed(name);
   const recipe = recipeOf(source);
   const held = await readStored<ConvertedSource>(recordPath(folder, name));
-  // So the raw files may be cleared from the cache once they are converted.
+  // A finished download is not checked again, so that the raw files may be cleared from the cache.
   if (raw === undefined && held?.origin.revision && held.recipe === recipe) return held;
 
   const { files, ...found } =
@@ -91,11 +93,8 @@ export async function removeSource(folder: OutputFolder, name: string): Promise<
 
 /** Deletes the pieces that a killed run left. Its finished batches stay. */
 export async function clearScratch(folder: OutputFolder, name: string): Promise<void> {
-  const left = await glob('scratch-*', {
-    cwd: sourceFolder(folder, name),
-    onlyDirectories: true,
-    absolute: true,
-    expandDirectories: false,
-  });
-  for (const path of left) await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  const cwd = sourceFolder(folder, name);
+  for await (const left of glob('scratch-*', { cwd })) {
+    await rm(join(cwd, left), { recursive: true, force: true, maxRetries: 3 });
+  }
 }

@@ -1,7 +1,6 @@
-import { stat } from 'node:fs/promises';
+import { glob, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import picomatch from 'picomatch';
-import { glob } from 'tinyglobby';
 import { InputError } from '../errors.ts';
 import type { FileAccess } from '../storage/folder/file-access.ts';
 import { GitHubApi } from '../storage/hub/github-api.ts';
@@ -35,13 +34,15 @@ export async function localFiles(source: Source, raw: string, access: FileAccess
   const patterns = [source.files.glob, ...(source.otherFiles ? [source.otherFiles.glob] : [])];
   const { paths, count } = choose(
     source,
-    await glob(patterns, { cwd: access.resolve(folder), expandDirectories: false }),
+    await Array.fromAsync(glob(patterns, { cwd: access.resolve(folder) })),
     folder,
   );
   const files = [];
   for (const path of paths) {
     const localPath = access.resolve(join(folder, path));
-    const { size, mtimeMs, ctimeMs } = await stat(localPath);
+    const info = await stat(localPath);
+    if (info.isDirectory()) continue;
+    const { size, mtimeMs, ctimeMs } = info;
     files.push({ path, localPath, bytes: size, version: `${size} ${mtimeMs} ${ctimeMs}` });
   }
   return { files, upstreamFiles: count, origin: { files: files.map(({ bytes }) => ({ bytes })) } };

@@ -15,25 +15,33 @@ export interface Tally {
   merged: number;
   /** By reason. */
   dropped: Record<string, number>;
+  /** Where one raw row gives several rows: the ones left out after its first, by reason. */
+  droppedParts?: Record<string, number>;
   /** Rows of the result. More than `written` where one raw row gives several. */
   rows: number;
   /** The first few. */
   problems: Problem[];
 }
 
-export const PROBLEMS_KEPT = 10;
+export const MAX_PROBLEMS = 10;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
+function addCounts(all: Record<string, number>[]): Record<string, number> {
+  const reasons = [...new Set(all.flatMap((counts) => Object.keys(counts)))].sort();
+  return Object.fromEntries(reasons.map((reason) => [reason, sum(all.map((counts) => counts[reason] ?? 0))]));
+}
+
 export function addTallies(tallies: Tally[]): Tally {
   const total = (field: 'raw' | 'written' | 'merged' | 'rows') => sum(tallies.map((tally) => tally[field]));
-  const reasons = [...new Set(tallies.flatMap((tally) => Object.keys(tally.dropped)))].sort();
+  const droppedParts = addCounts(tallies.map((tally) => tally.droppedParts ?? {}));
   return {
     raw: total('raw'),
     written: total('written'),
     merged: total('merged'),
-    dropped: Object.fromEntries(reasons.map((reason) => [reason, sum(tallies.map((t) => t.dropped[reason] ?? 0))])),
+    dropped: addCounts(tallies.map((tally) => tally.dropped)),
+    ...(Object.keys(droppedParts).length > 0 && { droppedParts }),
     rows: total('rows'),
-    problems: tallies.flatMap((tally) => tally.problems).slice(0, PROBLEMS_KEPT),
+    problems: tallies.flatMap((tally) => tally.problems).slice(0, MAX_PROBLEMS),
   };
 }

@@ -29,7 +29,7 @@ export function sendFile(request, response, content, headers = {}) {
  * redirect to a second origin.
  *
  * - `hub.put('owner/name', { path: content }, { token, branch })` commits files and gives the commit. With `token`
- *   the dataset is gated, and only that token downloads from it.
+ *   the dataset is gated, and only that token downloads from it or sees its large files' hashes.
  * - `hub.route((request, response, url) => handled)` adds a handler, maybe async, that both origins try first.
  * - `hub.env` points a process at it, with an empty cache; `hub.settings` does the same for a call.
  * - `hub.requests` lists `{ method, path, headers, storage }`.
@@ -64,21 +64,21 @@ export async function startHub({ pageSize = 3 } = {}) {
     if (!files) return refuse(404, 'RevisionNotFound');
     if (action === 'revision') return json({ id: name, sha: commit });
 
+    const hasAccess = !repo.token || authorization === `Bearer ${repo.token}`;
     if (action === 'tree') {
       const below = [...files].filter(([file]) => !path || file.startsWith(`${path}/`));
       if (path && below.length === 0) return refuse(404, 'EntryNotFound');
       const from = Number(url.searchParams.get('cursor') ?? 0);
       url.searchParams.set('cursor', String(from + pageSize));
       const entries = below.slice(from, from + pageSize).map(([file, content]) => {
-        const lfs = isLarge(file)
-          ? { oid: digest('sha256', content), size: content.length, pointerSize: 130 }
-          : undefined;
+        const oid = hasAccess ? digest('sha256', content) : '*'.repeat(64);
+        const lfs = isLarge(file) ? { oid, size: content.length, pointerSize: 130 } : undefined;
         return { type: 'file', path: file, size: content.length, oid: gitId(content), lfs };
       });
       return json(entries, from + pageSize < below.length ? { link: `<${url.href}>; rel="next"` } : {});
     }
 
-    if (repo.token && authorization !== `Bearer ${repo.token}`) return refuse(authorization ? 403 : 401, 'GatedRepo');
+    if (!hasAccess) return refuse(authorization ? 403 : 401, 'GatedRepo');
     const content = files.get(path);
     if (!content) return refuse(404, 'EntryNotFound');
     if (!isLarge(path))

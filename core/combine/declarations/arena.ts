@@ -16,6 +16,12 @@ import type { Source } from '../schema/source.ts';
 const VOTE = { model_a: 'text', model_b: 'text', winner: 'text' } as const;
 const PART_TURNS = [{ role: 'text', content: [{ type: 'text', text: 'text' }] }] as const;
 
+const PROVIDER_TERMS = {
+  licence: "Prompts CC-BY-4.0, replies under their providers' terms",
+  commercial: false,
+  redistributable: false,
+};
+
 const battle = (sides: string, content = `coalesce(m.content, '')`) => ({
   messages: turns(`${sides}_a`, content),
   messages_b: turns(`${sides}_b`, content),
@@ -83,7 +89,7 @@ export const arenaPref100k: Source = {
   repo: 'lmarena-ai/arena-human-preference-100k',
   revision: '72e85b3ddc9c81bf7b659d6b03d4126dfd8fb34a',
   rawRows: 106_134,
-  terms: { licence: 'Custom', commercial: false, redistributable: false, gated: true },
+  terms: { ...PROVIDER_TERMS, gated: true },
   files: { glob: 'data/arena-explorer-preference-100k.parquet', count: 1 },
   notes: '"Both are bad" becomes `tie`. A missing reply is an empty string.',
 };
@@ -94,7 +100,7 @@ export const arenaPref140k: Source = {
   revision: '6322995ab34d7c2693e3f47dd13fa5caa0789a74',
   kind: 'pairs',
   rawRows: 135_634,
-  terms: { licence: 'CC-BY-4.0', commercial: true, redistributable: true, gated: true },
+  terms: PROVIDER_TERMS,
   files: { glob: 'data/train-*.parquet', count: 7 },
   columns: { ...VOTE, conversation_a: PART_TURNS, conversation_b: PART_TURNS, language: 'text', timestamp: 'time' },
   mapping: { ...battle('conversation', partsText('m.content')), created_at: utc('"timestamp"') },
@@ -108,8 +114,9 @@ export const searchArena24k: Source = {
   revision: 'fac8dcf86146c8773ef020095c5694c9b2bc98d7',
   kind: 'pairs',
   rawRows: 24_069,
-  terms: { licence: 'CC-BY-4.0', commercial: true, redistributable: true },
+  terms: PROVIDER_TERMS,
   files: { glob: 'data/search-arena-chat-24k.parquet', count: 1 },
+  split: 'test',
   columns: { ...VOTE, messages_a: TURNS, messages_b: TURNS, languages: ['text'], timestamp: 'time' },
   mapping: {
     ...battle('messages'),

@@ -26,6 +26,7 @@ export const helpsteer2: Source = {
   ...helpsteer,
   name: 'helpsteer2',
   repo: 'nvidia/HelpSteer2',
+  revision: '990b2711a36180dd19d9c94b8627844866f8982a',
   rawRows: 21_362,
   from: `SELECT *, ${transcript('prompt', MARKER, { User: 'user', Assistant: 'assistant' }, 'user')} AS asked FROM raw`,
   mapping: { ...helpsteer.mapping, messages: withReply('asked', 'response') },
@@ -35,6 +36,7 @@ export const helpsteer2: Source = {
 export const helpsteer3: Source = {
   name: 'helpsteer3',
   repo: 'nvidia/HelpSteer3',
+  revision: 'f6d145777bcbde96137596340fab89793acd1031',
   kind: 'pairs',
   rawRows: 40_476,
   terms: helpsteer.terms,

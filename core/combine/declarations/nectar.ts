@@ -4,6 +4,7 @@ import type { Source } from '../schema/source.ts';
 export const nectar: Source = {
   name: 'nectar',
   repo: 'berkeley-nest/Nectar',
+  revision: '3c6b4c47fa1cc38869f9f32dce1699f7abad8b06',
   kind: 'pairs',
   rawRows: 182_954,
   terms: {

@@ -27,10 +27,12 @@ export const prismAlignment: Source = {
       SELECT *, list_transform(conversation_history, lambda h, i: struct_insert(h, place := i)) AS history FROM raw),
     checked AS (
       SELECT *, list_filter(history, lambda h: coalesce(h.role, '') NOT IN ('user', 'model') OR h.turn IS NULL)[1] AS odd,
-        list_sort(list_distinct(list_transform(list_filter(history, lambda h: h.role = 'model' AND h.if_chosen), lambda h: h.turn))) AS answered
+        list_sort(list_distinct(list_transform(history, lambda h: h.turn))) AS all_turns,
+        list_transform(list_filter(history, lambda h: h.role = 'model' AND h.if_chosen), lambda h: h.turn) AS answered
       FROM numbered),
     each_turn AS (
-      SELECT *, unnest(CASE WHEN odd IS NULL AND len(answered) > 0 THEN answered ELSE [NULL] END) AS turn FROM checked),
+      SELECT *, list_filter(all_turns, lambda t: NOT list_contains(answered, t))[1] AS first_unanswered,
+        unnest(CASE WHEN odd IS NULL AND len(answered) > 0 THEN all_turns ELSE [NULL] END) AS turn FROM checked),
     picked AS (SELECT *, ${chosen('turn')} AS a FROM each_turn)
     SELECT *,
       list_sort(list_transform(list_filter(history, lambda h: h.turn = turn AND h.role = 'model' AND h.place <> a.place),
@@ -42,15 +44,18 @@ export const prismAlignment: Source = {
     FROM picked`,
   mapping: {
     key: `conversation_id || ':' || turn::INTEGER`,
-    rawRows: 'CASE WHEN turn > answered[1] THEN 0 ELSE 1 END',
-    dropped: `CASE WHEN odd IS NULL AND len(answered) = 0 THEN 'no chosen reply' END`,
+    rawRows: 'CASE WHEN turn > all_turns[1] THEN 0 ELSE 1 END',
+    // A later turn would have two user messages in a row in its history, so it goes too.
+    dropped: `CASE WHEN odd IS NULL AND (len(answered) = 0 OR turn = first_unanswered) THEN 'no chosen reply'
+      WHEN turn > first_unanswered THEN 'after a turn with no chosen reply' END`,
     malformed: `CASE WHEN odd IS NOT NULL THEN format('a history item has role "{}" and turn {}',
       coalesce(odd.role, ''), coalesce(odd.turn::INTEGER::VARCHAR, 'none')) END`,
     messages: withReply('asked', said('a')),
     messages_b: `CASE WHEN b IS NOT NULL THEN ${withReply('asked', said('b'))} END`,
     model: 'a.model_name',
     model_b: 'b.model_name',
-    winner: `CASE WHEN a.score > b.score THEN 'a' WHEN a.score < b.score THEN 'b' WHEN a.score = b.score THEN 'tie' END`,
+    winner: `CASE WHEN a.content = b.content OR a.score = b.score THEN 'tie'
+      WHEN a.score > b.score THEN 'a' WHEN a.score < b.score THEN 'b' END`,
     judge_type: HUMAN,
     language: ENGLISH,
     created_at: utc('generated_datetime'),
@@ -61,5 +66,5 @@ export const prismAlignment: Source = {
     score_overall: score('a.score', 1, 100),
   },
   notes:
-    "A raw row is one conversation; a row here is one of its turns, with the chosen reply against the lowest-rated one. The participants' survey is left out.",
+    "A raw row is one conversation; a row here is one of its turns, with the chosen reply against the lowest-rated one. Two equal replies are a tie. A conversation ends before its first turn with no chosen reply. The participants' survey is left out.",
 };

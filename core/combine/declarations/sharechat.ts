@@ -1,9 +1,9 @@
-import { hasText, isRole, language, message, role, unixTime, utc } from '../schema/mapping.ts';
+import { hasText, isModelName, isRole, language, message, role, unixTime, utc } from '../schema/mapping.ts';
 import type { Source } from '../schema/source.ts';
 
 const time = (cell: string) => `coalesce(
   ${unixTime(`replace(${cell}, 'ts:', '')`)}, ${utc(cell)}, ${utc(`try_strptime(${cell}, '%B %d, %Y at %I:%M %p')`)})`;
-const earliest = (value: string, where = hasText(value)) => `arg_min(${value}, (place, _row)) FILTER (${where})`;
+const earliest = (value: string, where = `${value} <> ''`) => `arg_min(${value}, place) FILTER (${where})`;
 
 export const sharechat: Source = {
   name: 'sharechat',
@@ -24,24 +24,29 @@ export const sharechat: Source = {
   group: { by: 'url', over: 'file' },
   // Only positions are sorted: sorting the messages themselves would copy their text several times.
   from: `
-    SELECT _file, coalesce(min(_row) FILTER (NOT ${isRole('speaker')} OR place IS NULL), min(_row)) AS _row,
-      url, count(*) AS size, count(place) AS numbered,
-      list(${message('speaker', 'plain_text')}) AS said, list_grade_up(list((place, _row))) AS spoken_order,
-      ${earliest('model', `speaker = 'assistant' AND ${hasText('model')}`)} AS model,
-      list_sort(list({place: place, at_row: _row, code: ${language('detected_language_final')}}) FILTER (speaker = 'user')) AS labels,
-      ${earliest('message_create_time')} AS sent, ${earliest('create_time')} AS begun, ${earliest('created_at')} AS made
-    FROM (SELECT *, ${role('role')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
-    GROUP BY _file, url`,
+    WITH grouped AS (
+      SELECT _file, coalesce(min(_row) FILTER (NOT ${isRole('speaker')} OR place IS NULL), min(_row)) AS _row,
+        url, count(*) AS size, count(place) AS numbered,
+        list(${message('speaker', 'plain_text')}) AS said, list(place) AS places,
+        list(CASE WHEN speaker = 'user' THEN ${language('detected_language_final')} END) AS languages,
+        ${earliest('model', `speaker = 'assistant' AND ${isModelName('model')}`)} AS model,
+        ${earliest('message_create_time')} AS sent, ${earliest('create_time')} AS begun, ${earliest('created_at')} AS made
+      FROM (SELECT *, ${role('role')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
+      GROUP BY _file, url),
+    sorted AS (SELECT *, list_grade_up(places) AS by_index FROM grouped)
+    SELECT *, list_filter(by_index, lambda p, i: i = 1 OR places[p] <> places[by_index[i - 1]]) AS spoken_order FROM sorted`,
   mapping: {
     key: `split_part(_file, '_', 1) || ':' || url`,
     rawRows: 'size',
-    dropped: `CASE WHEN NOT ${hasText('url')} THEN 'no conversation address' END`,
+    dropped: `CASE WHEN NOT ${hasText('url')} THEN 'no conversation address'
+      WHEN numbered < size OR len(spoken_order) = size THEN NULL
+      WHEN len(list_distinct(list_zip(places, said))) > len(spoken_order) THEN 'different messages at one index' END`,
     malformed: `CASE WHEN numbered < size THEN 'a message_index is not a number' END`,
     messages: 'list_select(said, spoken_order)',
     model: 'model',
-    language: 'list_mode(list_transform(labels, lambda l: l.code))',
+    language: 'list_mode(list_select(languages, spoken_order))',
     created_at: `coalesce(${time('sent')}, ${time('begun')}, ${time('made')})`,
   },
   notes:
-    "A raw row is one message; a row here is one shared conversation. The language is the commonest among the user's messages. Times with no zone are taken for UTC.",
+    "A raw row is one message; a row here is one shared conversation. A message that upstream repeats is kept once, and a conversation with different messages at one index is dropped. Only a message's plain text is kept: Claude's artifacts, which upstream keeps in `version`, are left out, as are reasoning and cited sources. The language is the commonest among the user's messages. Times with no zone are read as UTC.",
 };

@@ -13,6 +13,7 @@ const merit = (reply: string) => `round(coalesce(${score(`${reply}."fine-grained
 export const ultrafeedback: Source = {
   name: 'ultrafeedback',
   repo: 'openbmb/UltraFeedback',
+  revision: '40b436560ca83a8dba36114c22ab3c66e43f6d5e',
   kind: 'pairs',
   rawRows: 63_967,
   terms: { licence: 'MIT', commercial: true, redistributable: true, contains: ['sharegpt52k'] },
@@ -39,7 +40,7 @@ export const ultrafeedback: Source = {
     messages_b: `CASE WHEN b IS NOT NULL THEN ${exchange('instruction', 'b.response')} END`,
     model: 'a.model',
     model_b: 'b.model',
-    winner: `CASE WHEN -best.down > worst.merit THEN 'a' WHEN b IS NOT NULL THEN 'tie' END`,
+    winner: `CASE WHEN -best.down > worst.merit AND a.response <> b.response THEN 'a' WHEN b IS NOT NULL THEN 'tie' END`,
     judge_type: LLM,
     language: ENGLISH,
     score_helpfulness: rating('a', 'helpfulness'),

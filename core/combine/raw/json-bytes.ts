@@ -1,5 +1,5 @@
-// DuckDB parses the JSON. These passes only find where rows end, so that a file can be converted in parallel, and mend
-// the one thing that DuckDB refuses. They work on bytes, in place: a streaming parser is many times slower.
+// DuckDB parses the JSON. These passes only find where rows end, so that a file can be converted in parallel, and fix
+// lone surrogates, which DuckDB rejects. They work on bytes, in place: a streaming parser is many times slower.
 import { InputError } from '../../errors.ts';
 
 const [QUOTE, BACKSLASH, COMMA, SPACE, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT, NEWLINE] = [
@@ -59,7 +59,7 @@ const PAIR = /^\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}/i;
 const HALF = /^\\ud[89a-f][0-9a-f]{2}/i;
 
 /** Turns the escape of each lone surrogate in whole lines of JSON into that of U+FFFD, which is as long. */
-export function mendSurrogates(lines: Buffer): void {
+export function replaceLoneSurrogates(lines: Buffer): void {
   for (let at = lines.indexOf('\\u'); at >= 0; at = lines.indexOf('\\u', at)) {
     if (isEscaped(lines, at)) at += 2;
     // Text in other scripts is one escape after another, and stepping through them costs less than a search for each.

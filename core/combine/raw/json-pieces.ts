@@ -7,8 +7,8 @@ import { formatBytes } from '../../format.ts';
 import { fileList, identifier, text } from '../../storage/tables/sql.ts';
 import { MAX_ROW_LENGTH, readBytes } from '../../storage/text/text-stream.ts';
 import type { Shape } from '../schema/source.ts';
-import { ArrayToLines, mendSurrogates, rowsOf } from './json-bytes.ts';
-import { declaredColumns, DOUBT, isList, typeOf, type Piece, type RawFile, type Reading } from './piece.ts';
+import { ArrayToLines, replaceLoneSurrogates, rowsOf } from './json-bytes.ts';
+import { declaredColumns, MAYBE_NESTED, isList, typeOf, type Piece, type RawFile, type Reading } from './piece.ts';
 
 const BATCH_BYTES = 1 << 20;
 
@@ -24,7 +24,7 @@ export async function* jsonPieces(file: RawFile, reading: Reading): AsyncGenerat
   let open = fresh(0);
   for await (const lines of wholeLines(file, reading)) {
     const isText = isUtf8(lines);
-    mendSurrogates(lines);
+    replaceLoneSurrogates(lines);
     let from = 0;
     for (const [start, end] of rowsOf(lines)) {
       open.rows++;
@@ -85,7 +85,7 @@ function pieceOf(
       maximum_object_size = ${Math.max(longest + 1024, 1 << 22)})`;
   const nested = (isNested: (value: string) => string) =>
     `coalesce(${columns.map(([name, shape]) => firstText(identifier(name), shape, name, isNested)).join(', ')})`;
-  // Asked for text, DuckDB passes off a list or an object as its JSON. Telling the two apart slows the whole read, so
+  // Where text is expected, DuckDB silently returns a list or an object as JSON text. Telling the two apart slows the whole read, so
   // that is done only for a piece with text that looks like one.
   const opens = (value: string) => `(starts_with(${value}, '[') OR starts_with(${value}, '{'))`;
   const looksNested = nested((value) => `CASE WHEN ${opens(value)} THEN try(json(${value}))::VARCHAR = ${value} END`);
@@ -95,8 +95,8 @@ function pieceOf(
     rows,
     before,
     scratch: [path],
-    query: `FROM (${read('VARCHAR')}) WHERE CASE WHEN ${looksNested} IS NULL THEN true ELSE error('${DOUBT}') END`,
-    inDoubt: {
+    query: `FROM (${read('VARCHAR')}) WHERE CASE WHEN ${looksNested} IS NULL THEN true ELSE error('${MAYBE_NESTED}') END`,
+    ifMaybeNested: {
       check: `SELECT error('row ' || _row || ' has an unknown layout: ' || place || ' is a list or an object, not text')
         FROM (SELECT _row, ${isNested} AS place FROM (${read('JSON')})) WHERE place IS NOT NULL`,
       query: read('VARCHAR'),

@@ -1,41 +1,47 @@
 import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
+import { glob, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { glob } from 'tinyglobby';
 import { ColloquyError, InputError, messageOf } from '../../errors.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import { identifier, readParquet, text } from '../../storage/tables/sql.ts';
 import { csvPieces } from './csv-pieces.ts';
 import { jsonPieces } from './json-pieces.ts';
 import { parquetPieces } from './parquet-pieces.ts';
-import { DOUBT, type Piece, type RawFile, type Reading } from './piece.ts';
+import { MAYBE_NESTED, ScatteredGroupError, type Piece, type RawFile, type Reading } from './piece.ts';
+import { asUtf8 } from './utf8-copy.ts';
 
-/** The raw rows of some files, in pieces that can be converted apart. */
+/** Whether the files can be cut between groups as they are read. That fails with `ScatteredGroupError` if not. */
+export function mayGroupInPlace(files: RawFile[]): boolean {
+  return files.length === 1 && files.every((file) => file.path.endsWith('.csv'));
+}
+
+/** The raw rows of some files, in pieces that can be converted independently. */
 export async function* piecesOf(files: RawFile[], reading: Reading): AsyncGenerator<Piece> {
-  const { group } = reading.source;
-  yield* group ? regroup(files, group.by, reading) : inOrder(files, reading);
+  const { source, groupsInPlace } = reading;
+  yield* source.group && !groupsInPlace ? regroup(files, source.group.by, reading) : inOrder(files, reading);
 }
 
 async function* inOrder(files: RawFile[], reading: Reading): AsyncGenerator<Piece> {
   for (const file of files) {
     const read = file.path.endsWith('.parquet') ? parquetPieces : file.path.endsWith('.csv') ? csvPieces : jsonPieces;
     try {
-      yield* read(file, reading);
+      yield* read(read === parquetPieces ? file : await asUtf8(file, reading), reading);
     } catch (error) {
+      if (error instanceof ScatteredGroupError) throw error;
       throw unreadable(error, { file: file.path }, reading);
     }
   }
 }
 
 /**
- * Deals rows into buckets on disk, so that those with one key meet in one piece however far apart they stood.
- * Grouping a whole file at once would not do: DuckDB cannot spill the lists that it builds.
+ * Splits rows into buckets on disk by key, so that a group ends up in one piece however far apart its rows were.
+ * Grouping a whole file at once would run out of memory, because DuckDB cannot spill the lists that it builds.
  */
 async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncGenerator<Piece> {
   const bytes = files.reduce((sum, file) => sum + file.bytes * (/\.(gz|parquet)$/.test(file.path) ? 4 : 1), 0);
   const buckets = Math.max(1, Math.ceil((2 * bytes) / reading.pieceBytes));
-  const dealt: string[] = [];
-  const deal = (piece: Piece, folder: string) =>
+  const bucketFolders: string[] = [];
+  const splitPiece = (piece: Piece, folder: string) =>
     readPiece(piece, reading, async (db, query) => {
       await rm(folder, { recursive: true, force: true });
       await db.run(`
@@ -44,14 +50,14 @@ async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncG
         TO ${text(folder)} (FORMAT parquet, PARTITION_BY (bucket), COMPRESSION uncompressed, ROW_GROUP_SIZE_BYTES '256KB',
           STRING_DICTIONARY_PAGE_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false)`);
     });
-  // The next piece is cut and dealt while the last is still being dealt.
+  // Two pieces are split into buckets at a time.
   let last: Promise<void> | undefined;
   let next: Promise<void> | undefined;
   try {
     for await (const piece of inOrder(files, reading)) {
       const folder = join(reading.scratch, randomUUID());
-      dealt.push(folder);
-      [last, next] = [next, deal(piece, folder)];
+      bucketFolders.push(folder);
+      [last, next] = [next, splitPiece(piece, folder)];
       next.catch(() => {});
       await last;
     }
@@ -60,9 +66,7 @@ async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncG
     await Promise.allSettled([next]);
   }
   for (let bucket = 0; bucket < buckets; bucket++) {
-    const paths = (
-      await Promise.all(dealt.map((folder) => glob(`bucket=${bucket}/*`, { cwd: folder, absolute: true })))
-    ).flatMap((found) => found.sort());
+    const paths = (await Promise.all(bucketFolders.map((folder) => filesOfBucket(folder, bucket)))).flat();
     if (paths.length === 0) continue;
     const query = `FROM ${readParquet(...paths)}`;
     const { rows } = await reading.withDatabase((db) =>
@@ -72,19 +76,24 @@ async function* regroup(files: RawFile[], key: string, reading: Reading): AsyncG
   }
 }
 
+async function filesOfBucket(folder: string, bucket: number): Promise<string[]> {
+  const paths = await Array.fromAsync(glob(`bucket=${bucket}/*`, { cwd: folder }));
+  return paths.sort().map((path) => join(folder, path));
+}
+
 /** Runs `work` on a piece's query, names the file and row in any failure, and deletes the piece. */
 export async function readPiece<T>(
   piece: Piece,
   reading: Reading,
   work: (db: Database, query: string) => Promise<T>,
 ): Promise<T> {
-  const { inDoubt } = piece;
+  const { ifMaybeNested } = piece;
   try {
     return await reading
       .withDatabase((db) => work(db, piece.query))
       .catch((error: unknown) => {
-        if (!inDoubt || !messageOf(error).endsWith(DOUBT)) throw error;
-        return reading.withDatabase((db) => db.run(inDoubt.check).then(() => work(db, inDoubt.query)));
+        if (!ifMaybeNested || !messageOf(error).endsWith(MAYBE_NESTED)) throw error;
+        return reading.withDatabase((db) => db.run(ifMaybeNested.check).then(() => work(db, ifMaybeNested.query)));
       });
   } catch (error) {
     throw unreadable(error, piece, reading);

@@ -74,6 +74,11 @@ export const language = (label: string): string => `language_code(${label})`;
 export const hasText = (value: string): string => `regexp_matches(${value}, '\\S')`;
 export const nonBlank = (value: string): string => `CASE WHEN ${hasText(value)} THEN ${value} END`;
 
+/** Some sources fill their model column with the speaker's role, which says nothing about the model. */
+export function isModelName(value: string): string {
+  return `lower(trim(${value})) NOT IN ('', 'user', 'human', 'assistant', 'system', 'llm', 'model')`;
+}
+
 /** Maps a scale onto [0, 1]. What is off the scale, or is no number, becomes null. */
 export function score(value: string, lowest: number, highest: number): string {
   const number = `try_cast(${value} AS DOUBLE)`;

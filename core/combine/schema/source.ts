@@ -1,3 +1,4 @@
+import type { Split } from './splits.ts';
 import type { UnifiedColumn } from './unified-columns.ts';
 
 /** What one row of a converted source is. */
@@ -52,6 +53,8 @@ export interface Source {
   files: { glob: string; count?: number };
   /** The same data in another form, read only when `files` matches nothing. */
   otherFiles?: Source['files'];
+  /** The split that upstream puts every file in, where the files' names do not show it. */
+  split?: Split;
   columns: Columns;
   /** Columns that a CSV or Parquet file may lack. */
   optionalColumns?: Columns;

@@ -20,12 +20,12 @@ export async function sizeOf(path: string): Promise<number | undefined> {
   return (await stat(path).catch(() => undefined))?.size;
 }
 
-/** Fetches a file unless it is there, going on from what a broken connection or a killed process left. */
+/** Fetches a file unless it is there, resuming what a broken connection or a killed process left. */
 export async function download(file: Download, remote: Remote): Promise<void> {
   const isThere = async () => (await sizeOf(file.to)) === file.bytes;
   if (await isThere()) return;
   for (const path of [file.to, file.lock]) await mkdir(dirname(path), { recursive: true });
-  // Not Python's own `.incomplete`: its lock is of a kind that does not exclude ours.
+  // Python's lock does not exclude ours, so sharing its `.incomplete` file could mix two downloads.
   const partial = `${file.to}.colloquy.incomplete`;
   let reached = 0;
   const attempt = async () => {

@@ -5,21 +5,21 @@ import { ColloquyError, messageOf } from '../../errors.ts';
 export interface Remote {
   /** Sent to this origin and to no other. */
   credentials?: { origin: string; token: string };
-  /** The error for a refusal that trying again cannot mend. */
+  /** The error for a response that a retry would not change. */
   explain: (response: Response) => Error;
   signal?: AbortSignal;
 }
 
-/** Thrown for trouble that may pass: a broken connection or an overloaded server. */
+/** Thrown for a failure that a retry may fix: a broken connection or an overloaded server. */
 export class TransferError extends ColloquyError {
   override name = 'TransferError';
 }
 
-const ATTEMPTS = 5;
-const LONGEST_THROTTLE_SECONDS = 3600;
+const MAX_ATTEMPTS = 5;
+const MAX_RATE_LIMIT_WAIT_SECONDS = 3600;
 let dispatcher: EnvHttpProxyAgent | undefined;
 
-/** Gives a successful response, waiting out rate limits. `fetch` drops the token at a redirect to another origin. */
+/** Returns a successful response, waiting out rate limits. `fetch` drops the token at a redirect to another origin. */
 export async function get(url: string, remote: Remote, headers: Record<string, string> = {}): Promise<Response> {
   const { credentials, signal } = remote;
   const { origin, host } = new URL(url);
@@ -35,7 +35,7 @@ export async function get(url: string, remote: Remote, headers: Record<string, s
     if (response.status !== 429) throw remote.explain(response);
     const seconds = throttleSeconds(response) ?? Math.min(60, waited + 1);
     waited += seconds;
-    if (waited > LONGEST_THROTTLE_SECONDS) {
+    if (waited > MAX_RATE_LIMIT_WAIT_SECONDS) {
       throw new ColloquyError(`${host} keeps limiting requests. Try later; on the Hub, HF_TOKEN raises the limit.`);
     }
     await sleep(seconds * 1000, undefined, { signal });
@@ -49,7 +49,7 @@ function throttleSeconds({ headers }: Response): number | undefined {
   return seconds && /^\d+$/.test(seconds) ? Math.max(0.25, Number(seconds)) : undefined;
 }
 
-/** Runs a step that only the network can fail, and names its failure as such. */
+/** Runs a step that can fail only because of the network, and reports any failure as a `TransferError`. */
 export async function overNetwork<T>(url: string, remote: Remote, step: () => Promise<T>): Promise<T> {
   try {
     return await step();
@@ -60,7 +60,7 @@ export async function overNetwork<T>(url: string, remote: Remote, step: () => Pr
   }
 }
 
-/** Repeats `attempt` after a TransferError. Failures count only while `progress` sets no new record. */
+/** Retries `attempt` after a `TransferError`. The count of failures starts again whenever `progress` reaches a new high. */
 export async function persist<T>(remote: Remote, attempt: () => Promise<T>, progress = () => 0): Promise<T> {
   for (let failures = 0, best = 0; ;) {
     try {
@@ -68,7 +68,7 @@ export async function persist<T>(remote: Remote, attempt: () => Promise<T>, prog
     } catch (error) {
       failures = progress() > best ? 0 : failures + 1;
       best = Math.max(best, progress());
-      if (!(error instanceof TransferError) || failures === ATTEMPTS) throw error;
+      if (!(error instanceof TransferError) || failures === MAX_ATTEMPTS) throw error;
       await sleep(125 * 2 ** failures, undefined, { signal: remote.signal });
     }
   }

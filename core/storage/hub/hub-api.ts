@@ -41,12 +41,19 @@ const TREE = z.array(
   ]),
 );
 
+/** To an account without access, the Hub lists a gated dataset's files with asterisks in place of their hashes. */
+const masked = z.object({ oid: z.string().regex(/^\*+$/) });
+const MASKED_ENTRY = z.union([masked, z.object({ lfs: masked })]);
+const MASKED_TREE = z
+  .array(z.unknown())
+  .refine((entries) => entries.some((entry) => MASKED_ENTRY.safeParse(entry).success));
+
 export const encodePath = (path: string): string => path.split('/').map(encodeURIComponent).join('/');
 
 /** Thrown when the repository and revision exist, but not the path. */
 class NoEntryError extends InputError {}
 
-/** One dataset on the Hub. `@huggingface/hub` is not used here: its errors lose the headers that say why. */
+/** One dataset on the Hub. `@huggingface/hub` is not used here: its errors drop the headers that give the cause. */
 export class HubApi implements Repository {
   readonly credentials: Remote['credentials'];
   private readonly settings: HubSettings;
@@ -75,11 +82,12 @@ export class HubApi implements Repository {
       while (url && !seen.has(url)) {
         seen.add(url);
         const { body, next } = await getJson(url, this);
+        if (MASKED_TREE.safeParse(body).success) throw this.gated();
         for (const entry of this.parse(TREE, body)) {
           if (entry.type !== 'file') continue;
           files.push({ path: entry.path, bytes: entry.size, checksum: entry.lfs?.oid ?? entry.oid });
         }
-        // A mirror passes the Hub's own links on. The next page is asked of the server that gave this one.
+        // A mirror's links point at the real Hub, so only their query is used, and the mirror is asked again.
         url = next && new URL(new URL(next).search, url).href;
       }
     } catch (error) {
@@ -103,15 +111,20 @@ export class HubApi implements Repository {
     if (this.credentials && /invalid credentials/i.test(headers.get('x-error-message') ?? '')) {
       return new InputError('The Hub refused the token. Set HF_TOKEN to a valid one, or log in again.');
     }
-    if (code === 'GatedRepo' || status === 403) {
-      return new InputError(`${repo} is gated. Accept its terms at ${page}, and set HF_TOKEN to that account's token.`);
-    }
+    if (code === 'GatedRepo' || status === 403) return this.gated();
     if (status === 401 || status === 404) {
       return new InputError(
         `The Hub shows no dataset ${repo}. Check the name; if it is private or gated, set HF_TOKEN to a token that can read it.`,
       );
     }
     return new ColloquyError(`The Hub answered ${status} about ${repo}. Check HF_ENDPOINT, and try again.`);
+  }
+
+  private gated(): InputError {
+    const page = `${this.settings.endpoint}/datasets/${this.repo}`;
+    return new InputError(
+      `${this.repo} is gated. Accept its terms at ${page}, and set HF_TOKEN to that account's token.`,
+    );
   }
 
   private api(path: string): string {

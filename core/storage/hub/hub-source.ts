@@ -11,7 +11,7 @@ export interface FetchOptions {
   signal?: AbortSignal;
   /** Narrows the matching paths before anything is downloaded. It may throw to refuse them. */
   select?: (paths: string[]) => string[];
-  /** The environment's, unless given. */
+  /** Read from the environment by default. */
   settings?: HubSettings;
 }
 
@@ -39,7 +39,7 @@ export function parseHubSpec(spec: string): HubRequest {
   throw new InputError(`"${spec}" is not a Hub path. Write hf://datasets/OWNER/NAME[@REVISION]/FILE, FOLDER or GLOB.`);
 }
 
-/** Brings the files that `hf://datasets/owner/name[@revision]/file-glob-or-folder` names into the cache. */
+/** Downloads the files that `hf://datasets/owner/name[@revision]/file-glob-or-folder` names into the cache. */
 export async function fetchHubSource(spec: string, options: FetchOptions = {}): Promise<HubSource> {
   const request = parseHubSpec(spec);
   const settings = options.settings ?? hubSettings();
@@ -67,6 +67,7 @@ export async function fetchRepository(
   const folder = isGlob ? base : posix.dirname(pattern).replace(/^\.$/, '');
   const cached = await cache.describe(commit, pattern);
   let listing = (await cache.listing(commit, folder)) ?? (cached && [cached]);
+  if (settings.offline) listing ??= await cache.completeShards(commit, pattern);
   if (!listing) {
     listing = await online('the list of the files').list(commit, folder);
     await cache.saveListing(commit, folder, listing);
@@ -84,7 +85,7 @@ export async function fetchRepository(
     const sha256 = file.checksum.length === 64 ? { sha256: file.checksum } : undefined;
     files.push({ path: file.path, localPath, bytes: file.bytes, ...sha256 });
   }
-  // Last, so that offline a name never leads to a commit whose download was cut short.
+  // The branch is saved last, so that an offline run never resolves it to a commit whose download was cut short.
   if (revision !== commit) await cache.saveCommit(revision, commit);
   return { repo, revision: commit, files };
 }

@@ -130,7 +130,7 @@ describe('a file that cannot be read', () => {
       { 'data/train-0.parquet': parquet([{ messages: [u(['Hi'])] }]) },
       /content is VARCHAR\[\]/,
     );
-    await refuses('sharechat', { [SHARECHAT]: 'url;role\nx;user\n' }, /no column url, only: url;role/);
+    await refuses('sharechat', { [SHARECHAT]: 'url;role\nx;user\n' }, /no column message_index, only: url \| role/);
   });
 });
 
@@ -171,6 +171,31 @@ describe('converting a source', () => {
       assert.ok(cut.paths.length > whole.paths.length, name);
       assert.deepEqual([cut.rows, cut.tallies], [whole.rows, whole.tallies]);
     }
+  });
+
+  it('keeps the order of a CSV file whose groups are adjacent, and never cuts a group', async () => {
+    const rows = Array.from({ length: 12 }, (_, at) => ({
+      ...line(`u${at >> 2}`, `${at % 4}`, 'user'),
+      plain_text: `${at}`,
+    }));
+    const raw = rawFolder({ sharechat: { [SHARECHAT]: csv(rows).replace('u1,2', '"u1",2') } });
+    const { files } = await localFiles(sourceNamed('sharechat'), raw, openAccess('.'));
+    const folder = scratch();
+    const [{ id, shards }] = await convertFiles(sourceNamed('sharechat'), files, folder, { pieceBytes: 2 });
+    const chats = await query(`FROM read_parquet(${textList(shards.map(({ path }) => join(folder, id, path)))})`);
+    assert.equal(shards.length, 3);
+    assert.deepEqual(
+      chats.map(({ messages }) => messages.map(({ content }) => content).join()),
+      ['0,1,2,3', '4,5,6,7', '8,9,10,11'],
+    );
+  });
+
+  it('reads a CSV file as a spreadsheet saves it', async () => {
+    const lines = ['Shared chats', '', 'URL;Message Index;Role;Plain Text', 'x;1;user;"Tea; or café?"', ''];
+    const { folder } = await convert('sharechat', {
+      [SHARECHAT]: Buffer.from(`\ufeff${lines.join('\r\n')}`, 'utf16le'),
+    });
+    assert.deepEqual((await releasedRows(folder.release, 'sharechat'))[0].messages, [u('Tea; or café?')]);
   });
 
   it('continues from the files that it finished, and converts a changed one afresh', async () => {

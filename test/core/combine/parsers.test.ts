@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { describe, it } from 'mocha';
-import { ArrayToLines, mendSurrogates } from '../../../core/combine/raw/json-bytes.ts';
+import { ArrayToLines, replaceLoneSurrogates } from '../../../core/combine/raw/json-bytes.ts';
 import { LANGUAGE_SQL } from '../../../core/combine/schema/languages.ts';
 import {
   humanAssistantTranscript,
@@ -99,7 +99,7 @@ describe('JSON in raw files', () => {
       const expected = texts.map((value) => value.toWellFormed());
       for (const json of [JSON.stringify(texts), ascii(JSON.stringify(texts))]) {
         const bytes = Buffer.from(json);
-        mendSurrogates(bytes);
+        replaceLoneSurrogates(bytes);
         assert.deepEqual(JSON.parse(bytes.toString()), expected);
         assert.deepEqual((await db.one(`SELECT ${jsonStrings(text(json))} AS texts`)).texts, expected);
       }

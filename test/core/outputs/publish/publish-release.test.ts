@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, it } from 'mocha';
+import { readRun, writeRun } from '../../../../core/generate/run/run-record.ts';
 import { publishRelease } from '../../../../core/outputs/publish/publish-release.ts';
 import { installRelease } from '../../../../core/storage/release/install-release.ts';
 import { runCli, startCli } from '../../../support/cli.ts';
@@ -23,6 +24,7 @@ async function released(files = FILES, { folder, simulated = false } = {}) {
     }
     return { manifest: { kind: 'generate', simulated, sources: [] }, result: undefined };
   });
+  await writeRun(folder, { ...(await readRun(folder)), summary: {} });
   return folder;
 }
 
@@ -129,6 +131,19 @@ describe('publishing', () => {
     await refused(publish(unredacted, { public: true }), /lmsys_chat_1m.*redact: false/);
     assert.deepEqual(hub.requests, []);
     assert.equal((await publish(combined)).public, false);
+  });
+
+  it('refuses --public for unredacted prompts of unknown terms, and while a later run is unfinished', async () => {
+    const run = { sources: [{ name: 'prompts', repo: 'acme/riddles', files: [] }] };
+    const folderWith = async (prompts) => {
+      const job = { prompts: { source: 'hf://datasets/acme/riddles', ...prompts }, release: { redact: false } };
+      return released(FILES, { folder: await generatedFolder([{}], { job, run }) });
+    };
+    await refused(publish(await folderWith({}), { public: true }), /acme\/riddles.*prompts\.owned: true/);
+    const owned = await folderWith({ owned: true });
+    assert.equal((await publish(owned, { public: true })).public, true);
+    await writeRun(owned, { ...(await readRun(owned)), summary: undefined });
+    await refused(publish(owned, { public: true }), /no record of a finished run/);
   });
 
   it('goes public only when asked, and only if no other commit would show', async () => {

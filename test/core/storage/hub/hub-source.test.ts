@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { afterEach, beforeEach, describe, it } from 'mocha';
 import { hubSettings } from '../../../../core/storage/hub/hub-settings.ts';
 import { fetchHubSource, parseHubSpec } from '../../../../core/storage/hub/hub-source.ts';
 import { startHub } from '../../../support/hub.ts';
-import { runPython } from '../../../support/python.ts';
+import { python, runPython } from '../../../support/python.ts';
 import { scratch } from '../../../support/scratch.ts';
 
 const LARGE = randomBytes(300_000);
@@ -72,6 +74,49 @@ import json, huggingface_hub as hub
 path = hub.hf_hub_download('acme/tides', 'data/train-0.parquet', repo_type='dataset')
 print(json.dumps([path, [str(w) for w in hub.scan_cache_dir().warnings]]))`;
     assert.deepEqual(runPython(program, [], { HF_HUB_CACHE: hub.settings.cache }), [files[0].localPath, []]);
+  });
+
+  // Only a real Xet server makes the library share a blob, so its function for that is called directly.
+  const fillCacheWithPython = (download) => {
+    const program = `
+import os, huggingface_hub as hub
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
+blob = os.path.realpath(${download})
+assert publish_blob_to_shared_store(
+    blob_path=blob, xet_hash='ab' * 32, cache_dir=hub.constants.HF_HUB_CACHE, expected_size=os.path.getsize(blob))`;
+    const env = { ...hub.env, HF_HUB_DISABLE_TELEMETRY: '1', HF_HUB_DISABLE_PROGRESS_BARS: '1' };
+    return promisify(execFile)(python(), ['-c', program], { env });
+  };
+  const sha256 = createHash('sha256').update(LARGE).digest('hex');
+
+  it("reads a glob offline from a snapshot that Python's library downloaded", async () => {
+    await fillCacheWithPython(
+      `hub.snapshot_download('acme/tides', repo_type='dataset', allow_patterns='data/train-*') + '/data/train-0.parquet'`,
+    );
+    const { files } = await fetch('/data/train-*', { offline: true });
+    assert.deepEqual([files.length, files[0].sha256, readFileSync(files[0].localPath)], [2, sha256, LARGE]);
+    await assert.rejects(fetch('/data/*.parquet', { offline: true }), /lacks data\/test-0.parquet/);
+  });
+
+  it('reads single files that Python downloaded, and a glob of them only if every shard is there', async () => {
+    const whole = 'data/train-00000-of-00001.parquet';
+    const half = 'data/test-00000-of-00002.parquet';
+    hub.put('acme/tides', { [whole]: LARGE, [half]: 'one', 'data/test-00001-of-00002.parquet': 'two' });
+    await fillCacheWithPython(
+      `[hub.hf_hub_download('acme/tides', path, repo_type='dataset') for path in ['${whole}', '${half}']][0]`,
+    );
+    for (const pattern of [`/${whole}`, '/data/train-*.parquet']) {
+      assert.equal((await fetch(pattern, { offline: true })).files[0].sha256, sha256);
+    }
+    for (const pattern of ['/data/test-*.parquet', '/data/*']) {
+      await assert.rejects(fetch(pattern, { offline: true }), /lacks the list of the files/);
+    }
+  });
+
+  it('asks for the terms to be accepted when the listing hides its hashes', async () => {
+    hub.put('acme/tides', FILES, { token: 'hf_member' });
+    await assert.rejects(fetch('/data'), { name: 'InputError', message: /is gated\. Accept its terms/ });
+    assert.equal((await paths('/data', { token: 'hf_member' })).length, 5);
   });
 
   it('goes on from where a connection dropped', async () => {
