@@ -8,18 +8,25 @@ import { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { combinedShards } from '../../storage/release/read-release.ts';
 import { Database } from '../../storage/tables/database.ts';
 import { readParquet, text } from '../../storage/tables/sql.ts';
-import { measureRows, type Comparison } from './write-report.ts';
+import { combinedFollowUps, generatedFollowUps, type FollowUp } from './follow-up-turns.ts';
+import { measureRows, type MeasureColumn } from './measures-table.ts';
 
-/** Enough to place any share within a point. */
-export const COMPARED_ROWS = 20_000;
+/** A dataset that was given to `--compare`. */
+export interface ComparedDataset extends MeasureColumn {
+  followUps: FollowUp[];
+}
 
-const NEEDS_A_PERSONA: string[] = [FLAGS.names_persona, FLAGS.recites_profile];
+/** A sample of this size gives any share to within one percentage point. */
+const MAX_COMPARED_ROWS = 20_000;
+
+/** People's conversations have no persona, so these measures do not apply to them. */
+const PERSONA_MEASURES: string[] = [FLAGS.names_persona, FLAGS.recites_profile];
 
 /**
  * The measures of other datasets. Each of `paths` is a generated folder, a combined folder (every source in it),
  * or one source of a combined folder, as `OUT/release/data/NAME`.
  */
-export async function compareWith(paths: readonly string[], signal?: AbortSignal): Promise<Comparison[]> {
+export async function compareWith(paths: readonly string[], signal?: AbortSignal): Promise<ComparedDataset[]> {
   const comparisons = [];
   for (const path of paths) {
     const [, root = path, source] = /^(.*)\/release\/data(?:\/([^/]+))?$/.exec(new OutputFolder(path).path) ?? [];
@@ -31,7 +38,7 @@ export async function compareWith(paths: readonly string[], signal?: AbortSignal
           '"colloquy combine wildchat --out runs/human", and give runs/human.',
       );
     }
-    const measure = record.kind === 'generate' ? ofGenerated : ofCombined;
+    const measure = record.kind === 'generate' ? measureGenerated : measureCombined;
     comparisons.push(
       ...(await Database.with({ spillIn: folder.private() }, (db) => measure(db, folder, signal, source))),
     );
@@ -39,17 +46,19 @@ export async function compareWith(paths: readonly string[], signal?: AbortSignal
   return comparisons;
 }
 
-async function ofGenerated(db: Database, folder: OutputFolder, signal?: AbortSignal): Promise<Comparison[]> {
-  const { quality } = await screenConversations(await openDataset(db, folder), signal);
-  return [{ name: basename(folder.path), rows: measureRows(quality) }];
+async function measureGenerated(db: Database, folder: OutputFolder, signal?: AbortSignal): Promise<ComparedDataset[]> {
+  const dataset = await screenConversations(await openDataset(db, folder), signal);
+  return [
+    { name: basename(folder.path), rows: measureRows(dataset.quality), followUps: await generatedFollowUps(dataset) },
+  ];
 }
 
-async function ofCombined(
+async function measureCombined(
   db: Database,
   folder: OutputFolder,
   signal?: AbortSignal,
   only?: string,
-): Promise<Comparison[]> {
+): Promise<ComparedDataset[]> {
   const shards = await combinedShards(folder);
   const names = [...new Set(shards.map(({ source }) => source))];
   if (only !== undefined && !names.includes(only)) {
@@ -60,11 +69,18 @@ async function ofCombined(
     const all = readParquet(...shards.filter(({ source }) => source === name).map(({ path }) => path));
     // The ids are hashes, so the lowest are a fair sample, and the same one every time.
     const { last } = await db.one<{ last: string | null }>(
-      `SELECT max(id) AS last FROM (SELECT conversation_id AS id FROM ${all} ORDER BY id LIMIT ${COMPARED_ROWS})`,
+      `SELECT max(id) AS last FROM (SELECT conversation_id AS id FROM ${all} ORDER BY id LIMIT ${MAX_COMPARED_ROWS})`,
     );
-    const rows = `SELECT *, hash(conversation_id) >> 16 AS ordinal FROM ${all} WHERE conversation_id <= ${text(last ?? '')}`;
-    const totals = await measureUnified(db, rows, 'compared', signal);
-    comparisons.push({ name, rows: measureRows(totals).filter(([label]) => !NEEDS_A_PERSONA.includes(label)) });
+    const sample = await db.createView(
+      'compared_rows',
+      `SELECT *, hash(conversation_id) >> 16 AS ordinal FROM ${all} WHERE conversation_id <= ${text(last ?? '')}`,
+    );
+    const totals = await measureUnified(db, `FROM ${sample}`, 'compared', signal);
+    comparisons.push({
+      name,
+      rows: measureRows(totals).filter(([label]) => !PERSONA_MEASURES.includes(label)),
+      followUps: await combinedFollowUps(db, sample),
+    });
   }
   return comparisons;
 }

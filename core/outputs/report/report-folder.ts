@@ -1,9 +1,12 @@
+import { setImmediate } from 'node:timers/promises';
 import { InputError } from '../../errors.ts';
 import { screenConversations } from '../../generate/quality/screen-conversations.ts';
 import { openDataset } from '../../generate/run/conversation-tables.ts';
 import { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { Database } from '../../storage/tables/database.ts';
 import { compareWith } from './compare.ts';
+import { detectability, detectabilityOfHalves } from './detectability.ts';
+import { generatedFollowUps } from './follow-up-turns.ts';
 import { writeReport, type Report } from './write-report.ts';
 
 export interface ReportRequest {
@@ -24,6 +27,13 @@ export async function reportFolder(path: string, { compare = [], signal }: Repor
   const comparisons = await compareWith(compare, signal);
   return Database.with({ spillIn: folder.private() }, async (db) => {
     const dataset = await screenConversations(await openDataset(db, folder), signal);
-    return writeReport(dataset, { comparisons, signal });
+    const ours = comparisons.length > 0 ? await generatedFollowUps(dataset) : [];
+    const realism = [];
+    for (const { name, followUps } of comparisons) {
+      // The classifier takes a second or so for each dataset, and Ctrl-C is only noticed between them.
+      await setImmediate(undefined, { signal });
+      realism.push({ name, ...detectability(ours, followUps), halves: detectabilityOfHalves(followUps) });
+    }
+    return writeReport(dataset, { comparisons, realism, signal });
   });
 }

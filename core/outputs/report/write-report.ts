@@ -3,20 +3,17 @@ import { basename } from 'node:path';
 import { counted, formatCount, formatDuration, formatUsd } from '../../format.ts';
 import { modelOf, rolesOf } from '../../generate/job/schema.ts';
 import { FLAGS, type Withheld } from '../../generate/quality/flags.ts';
-import { qualityRows, type QualityTotals, type ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
+import type { QualityTotals, ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
 import { replaceFile } from '../../storage/folder/durable-file.ts';
+import { realismText, type Realism } from './detectability-text.ts';
+import { measureRows, measuresTable, type MeasureColumn } from './measures-table.ts';
 import { renderPage } from './page.ts';
 import { runFigures } from './run-figures.ts';
 import { sampleConversations } from './sample.ts';
 
-/** Another dataset's measures, to set beside this one's. */
-export interface Comparison {
-  name: string;
-  rows: [label: string, value: string][];
-}
-
 export interface ReportOptions {
-  comparisons?: Comparison[];
+  comparisons?: MeasureColumn[];
+  realism?: Realism[];
   signal?: AbortSignal;
 }
 
@@ -25,6 +22,8 @@ export interface Report {
   quality: QualityTotals;
   /** The measures as text: a header, then one row a measure, with a column for each dataset. */
   table: string[][];
+  /** For each compared dataset, how well a classifier tells our user turns from its own. */
+  realism: Realism[];
 }
 
 const MARKS: Partial<Record<Withheld | 'failed', string>> = {
@@ -38,7 +37,7 @@ const MARKS: Partial<Record<Withheld | 'failed', string>> = {
 /** Writes `private/report.html`. */
 export async function writeReport(
   dataset: ScreenedDataset,
-  { comparisons = [], signal }: ReportOptions = {},
+  { comparisons = [], realism = [], signal }: ReportOptions = {},
 ): Promise<Report> {
   const { folder, run, quality } = dataset;
   const { job } = run;
@@ -47,11 +46,7 @@ export async function writeReport(
   signal?.throwIfAborted();
 
   const name = basename(folder.path);
-  const columns = [{ name, rows: measureRows(quality) }, ...comparisons];
-  const table = [
-    ['Measure', ...columns.map((column) => column.name)],
-    ...measureRows(quality).map(([label]) => [label, ...columns.map(({ rows }) => new Map(rows).get(label) ?? 'n/a')]),
-  ];
+  const table = measuresTable({ name, rows: measureRows(quality) }, comparisons);
   const spent = timeline.at(-1);
   const readable = accounts.planned - accounts.notReached;
   const page = await renderPage({
@@ -70,6 +65,7 @@ export async function writeReport(
     ...tallies,
     timeline: timeline.map((step) => ({ ...step, label: formatDuration(step.seconds) })),
     table,
+    realism: realism.map(realismText),
     marks: { ...MARKS, ...FLAGS },
     sampleNote:
       conversations.length === readable
@@ -81,10 +77,5 @@ export async function writeReport(
   });
   const path = folder.private('report.html');
   await replaceFile(path, (draft) => writeFile(draft, page));
-  return { path, quality, table };
-}
-
-/** The rows of one column of the report's table. */
-export function measureRows(totals: QualityTotals): [label: string, value: string][] {
-  return [['Conversations measured', formatCount(totals.conversations)], ...qualityRows(totals)];
+  return { path, quality, table, realism };
 }
