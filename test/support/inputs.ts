@@ -1,10 +1,13 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
+import { loadInputs } from '../../core/generate/inputs/load-inputs.ts';
 import { loadPersonas } from '../../core/generate/inputs/personas.ts';
 import { loadPrompts } from '../../core/generate/inputs/prompts.ts';
+import { parseJob } from '../../core/generate/job/schema.ts';
 import { openAccess } from '../../core/storage/folder/file-access.ts';
 import { Database } from '../../core/storage/tables/database.ts';
+import { scratch } from './scratch.ts';
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 
@@ -18,11 +21,24 @@ export function readPrompts(folder, source, { vars = [], context = {}, ...option
   });
 }
 
-export function readPersonas(folder, source, minAge = 18) {
+export function readPersonas(folder, source, minAge = 18, options = {}) {
   return Database.with({}, async (db) => ({
-    ...(await loadPersonas(db, { source, minAge }, { access: openAccess(folder) })),
+    ...(await loadPersonas(db, { source, minAge, match: [], ...options }, { access: openAccess(folder) })),
     rows: await db.all('FROM personas'),
   }));
+}
+
+/** What `loadInputs` makes of a job over these files. The first file holds the prompts, unless the job names others. */
+export function readInputs(files, job = {}) {
+  const folder = scratch({ 'people/one.txt': 'A baker.', ...files });
+  const prompts = { source: Object.keys(files)[0], ...job.prompts };
+  const whole = parseJob({ output: 'out', model: 'm', personas: { source: 'people/one.txt' }, ...job, prompts });
+  return Database.with({}, async (db) => {
+    const inputs = await loadInputs(db, whole, { access: openAccess(folder) });
+    const rows = await db.all(`FROM ${inputs.prompts.table}`);
+    const people = await db.all(`FROM ${inputs.personas.table}`);
+    return { ...inputs, rows, people, texts: rows.map((row) => row.prompt), said: inputs.notes.join('\n') };
+  });
 }
 
 export function assertRefused(promise, message) {
@@ -42,6 +58,7 @@ const lines = (rows) => rows.map((row) => JSON.stringify(row)).join('\n');
 const chat = (content) => [
   { role: 'system', content: 'Be brief.' },
   { role: 'user', content },
+  { role: 'assistant', content: 'Yes.' },
   { role: 'user', content: 'And?' },
 ];
 export const SAVED_AS = {

@@ -1,28 +1,14 @@
 import { InputError } from '../../errors.ts';
 
-/** One value wanted from each row. */
-export interface Field {
-  /** The columns that may hold it, best first. */
-  names: string[];
-  /** Whether a list of messages in the column stands for its first user turn. */
-  opening?: boolean;
-}
-
-/** The first is the one that every row is about. */
-export type Fields<T extends Field = Field> = readonly [T, ...T[]];
-
-/** The column that holds whole conversations, which a CSV file can only give as JSON text. */
-export const MESSAGES = 'messages';
-
 /** `Prompt ID`, `promptId` and `prompt_id` are one column. */
 export function columnKey(name: string): string {
   return name.toLowerCase().replace(/[\s_-]+/g, '');
 }
 
-/** Where in `header` the field is; -1 if it is absent. */
-export function findColumn(header: readonly string[], field: Field): number {
+/** The position in `header` of the first of `names` that it has, or -1. */
+export function findColumn(header: readonly string[], names: readonly string[]): number {
   const keys = header.map(columnKey);
-  for (const name of field.names) {
+  for (const name of names) {
     const matches = header.filter((_, index) => keys[index] === columnKey(name));
     if (matches.length === 1) return keys.indexOf(columnKey(name));
     if (matches.filter((match) => match === name).length === 1) return header.indexOf(name);
@@ -31,9 +17,22 @@ export function findColumn(header: readonly string[], field: Field): number {
   return -1;
 }
 
-export function excerpts(names: Iterable<string>): string {
-  const shown = [...names].slice(0, 40).map((name) => excerpt(name));
-  return shown.length > 0 ? shown.join(', ') : '(none)';
+export function isOneOf(column: string | undefined, names: readonly string[]): boolean {
+  return column !== undefined && names.some((name) => columnKey(name) === columnKey(column));
+}
+
+/** Whether a column only numbers or identifies its rows, as `id`, `ticketId` and pandas' `Unnamed: 0` do. */
+export function isIdentifier(column: string): boolean {
+  return (
+    /^(|#|no\.?|idx|index|unnamed: \d+|__index_level_\d+__)$|(^|[\s_-])(uu)?id$/i.test(column) ||
+    /[a-z]I[dD]$/.test(column)
+  );
+}
+
+export function excerpts(names: Iterable<string>, limit = 40): string {
+  const all = [...names];
+  const shown = all.slice(0, limit).map((name) => excerpt(name));
+  return (shown.join(', ') || '(none)') + (all.length > limit ? ` and ${all.length - limit} more` : '');
 }
 
 /** A user's value, quoted and short enough for a message. */

@@ -1,6 +1,6 @@
 import type { Database } from '../../storage/tables/database.ts';
 import type { Job } from '../job/schema.ts';
-import { templateColumns } from '../job/template.ts';
+import { extraColumns, templateColumns } from '../job/template.ts';
 import type { InputContext } from './input-context.ts';
 import { loadPersonas, type LoadedPersonas } from './personas.ts';
 import { loadPrompts, type LoadedPrompts } from './prompts.ts';
@@ -14,7 +14,17 @@ export interface Inputs {
 
 /** Reads and checks a job's prompts and personas. */
 export async function loadInputs(db: Database, job: Job, context: InputContext): Promise<Inputs> {
-  const prompts = await loadPrompts(db, job.prompts, templateColumns(job), context);
-  const personas = await loadPersonas(db, job.personas, context);
-  return { prompts, personas, notes: [] };
+  const { match } = job.personas;
+  const columns = {
+    vars: templateColumns(job),
+    extras: extraColumns(job),
+    match,
+    toolsColumn: job.tools?.column,
+    hasSystemPrompt: job.roles.assistant.system !== undefined,
+  };
+  // Unless they are needed to check the prompts, personas come second: a bad prompt file should not wait for a download.
+  const toMatch = match.length > 0 ? await loadPersonas(db, job.personas, context) : undefined;
+  const prompts = await loadPrompts(db, job.prompts, columns, context, toMatch?.table);
+  const personas = toMatch ?? (await loadPersonas(db, job.personas, context));
+  return { prompts, personas, notes: [...prompts.notes, ...personas.notes] };
 }

@@ -1,45 +1,38 @@
 import { InputError } from '../../errors.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
-import { Table } from '../../storage/tables/table.ts';
-import type { Job } from '../job/schema.ts';
-import { excerpt, type Fields } from './columns.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import { NEMOTRON, type Job } from '../job/schema.ts';
+import { excerpt, excerpts } from './columns.ts';
 import type { InputContext } from './input-context.ts';
-import { isBlank, keyRows, numberRows, refuseRow, trimmed } from './keyed-rows.ts';
+import { deleteRows, keyRows, numberRows, refuseRow } from './keyed-rows.ts';
+import { MAX_VALUE_LENGTH, personaShape } from './persona-shape.ts';
 import type { Persona } from './profile.ts';
-import { readSourceRows, ROWS, type WantedField } from './source-rows.ts';
+import type { Reading } from './reading.ts';
+import { readSourceRows, type SourceRows } from './source-rows.ts';
+import { isBlank, matchKeyOf, trimmed } from './sql-text.ts';
 
-const FIELDS: Fields<WantedField> = [
-  { as: 'body', names: ['persona'], ifMissing: 'Give that name to the column that describes each person.' },
-  { as: 'id', names: ['uuid'] },
-  { as: 'age', names: ['age'] },
-  { as: 'sex', names: ['sex'] },
-  { as: 'occupation', names: ['occupation'] },
-  { as: 'education', names: ['education_level', 'education'] },
-  { as: 'city', names: ['city'] },
-  { as: 'state', names: ['state'] },
-];
-const LISTS: WantedField[] = [
-  { as: 'hobbies', names: ['hobbies_and_interests_list', 'hobbies', 'interests', 'hobbies_and_interests'] },
-  { as: 'skills', names: ['skills_and_expertise_list', 'skills', 'skills_and_expertise'] },
-];
+const FACTS = ['sex', 'occupation', 'education', 'city', 'state'];
+const MAX_LIST_ITEMS = 5;
 
-/** A profile is sent with every persona turn, so its lists are kept short. */
-const LIST_ITEMS = 5;
-const LIST_LENGTH = 300;
-
-const AGE = `try_cast(regexp_extract(${trimmed('age')}, '^(\\d{1,3})([.,]\\d\\d?)?$', 1) AS INTEGER)`;
+/** Reads `45`, `45.0`, `45,5`, `4.5E+01` and `45 years`. A range such as `45-54` or `65+` gives its lowest age. */
+const AGE_PATTERN = String.raw`(?i)^(\d[.,]\d+e\+?0*[0-2]|\d{1,3}(?:[.,]\d\d?|[.,]0+)?)\s*(?:\+|[-–]\s*\d{1,3})?\s*(?:years?(?: old)?|yrs?)?$`;
+const AGE = `floor(try_cast(replace(regexp_extract(${trimmed('age')}, '${AGE_PATTERN}', 1), ',', '.') AS DOUBLE))::INTEGER`;
+/** What people, spreadsheets, pandas and R write for a value that they do not have. */
+const MISSING = String.raw`(?i)#?n/?a|n\.a\.|<na>|nan|none|null|nil|unknown|\\N|[-–—?.]+`;
 
 export interface LoadedPersonas {
   table: Table<Persona>;
   source: SourceRecord;
+  reading: Reading;
+  notes: string[];
   count: number;
   tooYoung: number;
 }
 
 /**
- * Makes table `personas(ordinal, personaId, persona, age, sex, occupation, education, city, state, hobbies, skills)`
- * of those not known to be under `minAge`, in input order. Without lists, `hobbies` and `skills` are not read.
+ * Reads the personas that are not known to be under `minAge`, in input order. A caller that has no use for `hobbies`
+ * and `skills` can save time with `withLists: false`.
  */
 export async function loadPersonas(
   db: Database,
@@ -47,27 +40,57 @@ export async function loadPersonas(
   context: InputContext,
   { withLists = true } = {},
 ): Promise<LoadedPersonas> {
-  const lists = LISTS.map((field) => (withLists ? field : { ...field, names: [] }));
-  const rows = await readSourceRows(db, 'personas', options.source, [...FIELDS, ...lists], context);
-  const details = ['sex', 'occupation', 'education', 'city', 'state'];
-  const { id } = await keyRows(db, rows, 'persona', ['body', ...details]);
-  await refuseRow(db, `NOT ${isBlank('age')} AND ${AGE} IS NULL`, 'age', (place, value) => {
-    return `The age ${excerpt(value)} in ${rows.where(place)} is not a number of years. Correct it, or leave it empty.`;
+  const { source, minAge, match } = options;
+  const rows = await readSourceRows(db, { name: 'personas', spec: source }, personaShape(options, withLists), context);
+  const attributes = ['age', ...FACTS, 'hobbies', 'skills'].map(trimmed);
+  const { id } = await keyRows(db, rows, {
+    noun: 'persona',
+    text: 'body',
+    idText: 'body',
+    // Rows with one id and one text are the same person.
+    request: rows.columnsFor('id').length > 0 ? [] : ['body', ...attributes, 'details', matchKeyOf(match)],
+    sent: ['body', ...FACTS, 'details'],
   });
-  const tooYoung = (await db.connection.run(`DELETE FROM ${ROWS} WHERE ${AGE} < ${options.minAge}`)).rowsChanged;
-  const count = await numberRows(
+  const isBadAge = `NOT ${isBlank('age')} AND ${AGE} IS NULL AND NOT regexp_full_match(${trimmed('age')}, '${MISSING}')`;
+  await refuseRow(db, rows, isBadAge, 'age', (where, value) => {
+    return `The age ${excerpt(value)} in ${where} is not a number of years. Correct it, or leave it empty.`;
+  });
+  const tooYoung = await deleteRows(db, rows, `${AGE} < ${minAge}`);
+  const { table, count } = await numberRows<Persona>(
     db,
+    rows,
     'personas',
     `${id} AS personaId, body AS persona, ${AGE} AS age,
-     ${details.map((column) => `${trimmed(column)} AS ${column}`).join(', ')},
-     ${shortList('hobbies')} AS hobbies, ${shortList('skills')} AS skills, NULL::VARCHAR AS matchKey`,
+     ${FACTS.map((column) => `${trimmed(column)} AS ${column}`).join(', ')},
+     ${shortList('hobbies')} AS hobbies, ${shortList('skills')} AS skills, details, ${matchKeyOf(match)} AS matchKey`,
   );
-  if (count > 0) return { table: new Table('personas'), source: rows.record, count, tooYoung };
-  throw new InputError(
-    tooYoung > 0
-      ? `Every persona in "${options.source}" is under ${options.minAge}. Lower personas.minAge, or name another source.`
-      : `"${options.source}" holds no personas. Add some, or name another source.`,
-  );
+  if (count === 0) {
+    throw new InputError(
+      tooYoung > 0
+        ? `Every persona in "${source}" is under ${minAge}. Lower personas.minAge, or name another source.`
+        : `"${source}" holds no personas. Add some, or name another source.`,
+    );
+  }
+  const notes = source === NEMOTRON ? [] : personaNotes(rows);
+  return { table, source: rows.record, reading: { files: rows.readings }, notes, count, tooYoung };
+}
+
+function personaNotes(rows: SourceRows): string[] {
+  const notes = [...rows.notes];
+  const details = rows.columnsFor('details');
+  if (details.length > 0) {
+    notes.push(
+      `Each persona's profile includes its ${excerpts(details, 8)}, up to ${MAX_VALUE_LENGTH} characters of each.`,
+    );
+  }
+  if (rows.columnsFor('attributes').length > 0) {
+    notes.push(
+      `The personas have no column "persona", so each is described by its ${excerpts(rows.columnsFor('attributes'), 8)}. If a column holds a description, set personas.column.`,
+    );
+  }
+  if (rows.unusedColumns.length > 0)
+    notes.push(`These columns of the personas are not used: ${excerpts(rows.unusedColumns, 8)}.`);
+  return notes;
 }
 
 /** Comma-joined text from a JSON list, a list in Python's notation, or plain text. */
@@ -78,8 +101,8 @@ function shortList(column: string): string {
     WHEN json_valid(${cell}) THEN from_json(${cell}, '["VARCHAR"]')
     ELSE try_cast(${cell} AS VARCHAR[]) END`;
   const filled = `list_filter(list_transform(${items}, lambda item: trim(item)), lambda item: item <> '')`;
-  const joined = `CASE WHEN len(${filled}) = 0 THEN '' ELSE coalesce(array_to_string(${filled}[:${LIST_ITEMS}], ', '), ${cell}) END`;
+  const joined = `CASE WHEN len(${filled}) = 0 THEN '' ELSE coalesce(array_to_string(${filled}[:${MAX_LIST_ITEMS}], ', '), ${cell}) END`;
   return `list_transform([${joined}], lambda whole: CASE
-    WHEN length(whole) > ${LIST_LENGTH} THEN regexp_replace(left(whole, ${LIST_LENGTH}), '[\\s,;]+\\S*$', '') || '…'
+    WHEN length(whole) > ${MAX_VALUE_LENGTH} THEN regexp_replace(left(whole, ${MAX_VALUE_LENGTH}), '[\\s,;]+\\S*$', '') || '…'
     ELSE nullif(whole, '') END)[1]`;
 }

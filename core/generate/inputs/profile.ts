@@ -2,6 +2,7 @@
 export interface Persona {
   /** Its place among the usable rows, from 0. */
   ordinal: number;
+  /** Its values of the columns of `personas.match`, in lower case. */
   matchKey: string | null;
   personaId: string;
   persona: string;
@@ -13,9 +14,11 @@ export interface Persona {
   state: string | null;
   hobbies: string | null;
   skills: string | null;
+  /** The source's other columns, as lines such as `Language: German`. */
+  details: string | null;
 }
 
-/** A few lines that set a voice. More detail adds little variety, and tempts the model to recite it. */
+/** Describes a persona to the model that plays it. It is short, because a model tends to recite a long profile. */
 export function profileOf(persona: Persona): string {
   const spaced = (code: string | null): string | undefined => code?.replaceAll('_', ' ');
   const facts = {
@@ -28,5 +31,9 @@ export function profileOf(persona: Persona): string {
     Skills: persona.skills,
   };
   const lines = Object.entries(facts).flatMap(([label, value]) => (value ? [`${label}: ${value}`] : []));
-  return [persona.persona, ...lines].join('\n');
+  // A persona that was built from attributes alone already states its age.
+  const stated = persona.persona.split('\n');
+  return [persona.persona, ...lines.filter((line) => !stated.includes(line)), persona.details]
+    .filter(Boolean)
+    .join('\n');
 }

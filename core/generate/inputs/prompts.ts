@@ -2,12 +2,20 @@ import { InputError } from '../../errors.ts';
 import { counted } from '../../format.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
-import { Table } from '../../storage/tables/table.ts';
-import type { Job } from '../job/schema.ts';
-import { MESSAGES, type Fields } from './columns.ts';
+import { text } from '../../storage/tables/sql.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import { ULTRACHAT } from '../job/schema.ts';
+import { splitTemplate } from '../job/template.ts';
+import { excerpts } from './columns.ts';
 import type { InputContext } from './input-context.ts';
-import { keyRows, numberRows } from './keyed-rows.ts';
-import { readSourceRows, type WantedField } from './source-rows.ts';
+import { deleteRows, keyRows, numberRows, refuseRow } from './keyed-rows.ts';
+import type { Persona } from './profile.ts';
+import { NO_INPUT } from './prompt-cells.ts';
+import { hasRemark, promptNotes } from './prompt-notes.ts';
+import { promptShape, type PromptOptions } from './prompt-shape.ts';
+import type { PromptColumnOptions, Reading } from './reading.ts';
+import { readSourceRows, type SourceRows } from './source-rows.ts';
+import { isBlank, joined, matchKeyOf } from './sql-text.ts';
 
 /** A usable row of the prompt source. */
 export interface PromptRow {
@@ -19,7 +27,7 @@ export interface PromptRow {
   /** Its values of the job's `templateColumns`, and of its `extraColumns`. */
   vars: string[];
   extras: string[];
-  /** The row's own system turn. */
+  /** The row's own system turn. It is null if the job sets the assistant's system prompt. */
   system: string | null;
   /** With `prompts.use: history`, the log without its system turn, as a JSON list of `Message`. */
   history: string | null;
@@ -32,53 +40,120 @@ export interface PromptRow {
 export interface LoadedPrompts {
   table: Table<PromptRow>;
   source: SourceRecord;
+  reading: Reading;
+  notes: string[];
   count: number;
-  /** Rows left out: those with no text, and those that repeat an earlier row. */
+  /** The rows that were left out because they have no text, and because they repeat an earlier row. */
   blank: number;
   repeated: number;
 }
 
 /**
- * Makes table `prompts(ordinal, promptId, prompt, vars)` of all a source's usable prompts, in input order.
- * `vars` lists the row's values of `templateColumns`. The caller applies `limit` and `repeat`.
+ * Reads all the usable prompts of a source, in input order. The caller applies `limit` and `repeat`.
+ * `columns` may be only the job's `templateColumns`. If `personas` is given, every prompt must match one of them.
  */
 export async function loadPrompts(
   db: Database,
-  options: Job['prompts'],
-  templateColumns: string[],
+  options: PromptOptions,
+  columns: PromptColumnOptions | string[],
   context: InputContext,
+  personas?: Table<Persona>,
 ): Promise<LoadedPrompts> {
-  const vars = templateColumns.map((name, index) => ({
-    as: `var${index}`,
-    names: [name],
-    ifMissing: `A system prompt uses {{${name}}}: correct it, or add the column.`,
-  }));
-  const fields: Fields<WantedField> = [
-    {
-      as: 'body',
-      names: options.column ? [options.column] : ['prompt', MESSAGES],
-      opening: true,
-      ifMissing: 'Set prompts.column to the one that holds the prompts.',
-    },
-    {
-      as: 'id',
-      names: [options.idColumn ?? 'prompt_id'],
-      ifMissing: options.idColumn && 'Correct prompts.idColumn, or leave it out.',
-    },
-    ...vars,
-  ];
-  const rows = await readSourceRows(db, 'prompts', options.source, fields, context);
-  const { id, blank, repeated } = await keyRows(db, rows, 'prompt', ['body', ...vars.map((field) => field.as)]);
-  const values = vars.map((field) => `coalesce(${field.as}, '')`).join(', ');
-  const count = await numberRows(
+  const { extras = [], ...idOptions }: PromptColumnOptions = Array.isArray(columns) ? { vars: columns } : columns;
+  const { vars = [], match = [], hasSystemPrompt = false } = idOptions;
+  const template = options.template ? splitTemplate(options.template).filter((_, index) => index % 2 === 0) : undefined;
+  if (template?.length === 1) {
+    throw new InputError(
+      "prompts.template uses no column, so every prompt would be the same. Write a column's name as {{name}}.",
+    );
+  }
+  const shape = promptShape(options, { ...idOptions, extras });
+  const rows = await readSourceRows(db, { name: 'prompts', spec: options.source }, shape, context);
+  const notes = options.source === ULTRACHAT ? [] : await promptNotes(db, rows, hasSystemPrompt);
+  const withMedia = await deleteRows(db, rows, hasRemark('media'));
+
+  const prompt = template ? templateText(template) : textWithContext(rows);
+  const cells = (prefix: string, names: string[]): string[] =>
+    names.map((name, index) =>
+      name === 'prompt' && rows.columnsFor(prefix + index).length === 0 ? prompt : `coalesce(${prefix}${index}, '')`,
+    );
+  const system = hasSystemPrompt
+    ? 'NULL::VARCHAR'
+    : `coalesce(systemTurn, CASE WHEN NOT ${isBlank('system')} THEN system END)`;
+  // Plain text is a log of one message.
+  const history =
+    options.use === 'history'
+      ? `coalesce(history, to_json([{'role': 'user', 'content': ${prompt}}])::VARCHAR)`
+      : 'history';
+  const varValues = cells('var', vars);
+  const extraValues = cells('extra', extras);
+  const { id, blank, repeated } = await keyRows(db, rows, {
+    noun: 'prompt',
+    text: prompt,
+    idText:
+      prompt === 'body'
+        ? 'coalesce(idText, body)'
+        : `coalesce(idText, CASE WHEN ${isBlank('body')} THEN ${prompt} ELSE body END)`,
+    request: [prompt, system, history, 'tools', matchKeyOf(match), ...varValues],
+    sent: [`coalesce(history, ${prompt})`, system, 'tools', ...varValues, ...extraValues],
+  });
+  if (personas) await refuseUnmatched(db, rows, personas, match, options.limit);
+
+  const { table, count } = await numberRows<PromptRow>(
     db,
+    rows,
     'prompts',
-    `${id} AS promptId, body AS prompt, [${values}]::VARCHAR[] AS vars, []::VARCHAR[] AS extras,
- NULL::VARCHAR AS system, NULL::VARCHAR AS history, NULL::VARCHAR AS tools, NULL::VARCHAR AS matchKey`,
+    `${id} AS promptId, ${prompt} AS prompt, [${varValues.join(', ')}]::VARCHAR[] AS vars,
+     [${extraValues.join(', ')}]::VARCHAR[] AS extras, ${system} AS system, ${history} AS history, tools,
+     ${matchKeyOf(match)} AS matchKey`,
   );
   if (count === 0) {
-    const seen = blank > 0 ? `, only ${counted(blank, 'blank row')}` : '';
-    throw new InputError(`"${options.source}" holds no prompts${seen}. Add some, or name another source or column.`);
+    const seen = [
+      blank > 0 && counted(blank, 'blank row'),
+      withMedia > 0 && `${counted(withMedia, 'row')} with images, sounds or files`,
+    ];
+    const only = blank + withMedia > 0 ? `, only ${seen.filter(Boolean).join(' and ')}` : '';
+    throw new InputError(`"${options.source}" holds no prompts${only}. Add some, or name another source or column.`);
   }
-  return { table: new Table('prompts'), source: rows.record, count, blank, repeated };
+  const reading = { files: rows.readings, ...(template && { template }), options: idOptions };
+  return { table, source: rows.record, reading, notes, count, blank, repeated };
+}
+
+/** SQL for the template's pieces with a row's cells between them. It is null if all those cells are blank. */
+function templateText(pieces: string[]): string {
+  const parts = pieces.slice(1).map((_, index) => `part${index}`);
+  const filled = pieces.flatMap((piece, index) => [text(piece), parts[index] ?? "''"]);
+  return `CASE WHEN NOT (${parts.map(isBlank).join(' AND ')}) THEN concat(${filled.join(', ')}) END`;
+}
+
+function textWithContext(rows: SourceRows): string {
+  if (rows.columnsFor('context').length === 0) return 'body';
+  return `CASE WHEN regexp_matches(coalesce(context, ''), ${text(NO_INPUT.source)}, 'i') THEN body
+    WHEN ${isBlank('body')} THEN context ELSE body || chr(10) || chr(10) || context END`;
+}
+
+async function refuseUnmatched(
+  db: Database,
+  rows: SourceRows,
+  personas: Table<Persona>,
+  match: string[],
+  limit?: number,
+): Promise<void> {
+  const known = await db.all<{ matchKey: string }>(
+    `SELECT DISTINCT matchKey FROM ${personas} ORDER BY matchKey LIMIT 200`,
+  );
+  const readable = (key: string): string => key.replaceAll('\x1f', ' / ');
+  const isPlanned = limit ? `rowid IN (SELECT rowid FROM ${rows.table} ORDER BY rowid LIMIT ${limit})` : 'true';
+  await refuseRow(
+    db,
+    rows,
+    `${isPlanned} AND ${matchKeyOf(match)} NOT IN (SELECT matchKey FROM ${personas})`,
+    joined(match.map((_, index) => `match${index}`)),
+    (where, value) =>
+      `The prompt in ${where} has the ${match.join(' / ')} ${excerpts([readable(value)])}, which no usable persona has. ` +
+      `The personas have ${excerpts(
+        known.map(({ matchKey }) => readable(matchKey)),
+        10,
+      )}. Add such a persona, or change the row.`,
+  );
 }

@@ -2,14 +2,16 @@ import { pipeline } from 'node:stream/promises';
 import Assembler from 'stream-json/assembler.js';
 import jsonParser, { type Token } from 'stream-json/parser.js';
 import { InputError, messageOf } from '../../errors.ts';
-import { eachLine } from '../../storage/text/text-stream.ts';
+import { eachLine, MAX_ROW_LENGTH } from '../../storage/text/text-stream.ts';
+import { isRecord, parseLooseJson, withoutNaN } from './cells.ts';
+import { addDocument } from './json-layouts.ts';
 import type { RowSink } from './row-sink.ts';
 
 export function readJsonLines(text: AsyncIterable<string>, sink: RowSink): Promise<void> {
   return eachLine(text, (line, number) => {
     let value: unknown;
     try {
-      value = JSON.parse(line);
+      value = parseLooseJson(line);
     } catch (error) {
       throw new InputError(
         `line ${number} is not JSON (${messageOf(error)}). Correct it, or end the name in .json if rows span lines`,
@@ -19,27 +21,61 @@ export function readJsonLines(text: AsyncIterable<string>, sink: RowSink): Promi
   });
 }
 
-/** An array of rows, the `{"rows": [{"row": …}]}` of the Hub's API, or one object after another, as `datasets` writes. */
-export async function readJson(text: AsyncIterable<string>, sink: RowSink): Promise<void> {
+/** Reads one JSON document, or one row after another, which is what `datasets` writes to a `.json` file. */
+export async function readJson(open: () => AsyncIterable<string>, sink: RowSink): Promise<void> {
+  let whole = '';
+  for await (const piece of open()) {
+    whole += piece;
+    if (whole.length > MAX_ROW_LENGTH) return streamJson(open(), sink);
+  }
+  let document: unknown;
+  try {
+    document = parseLooseJson(whole);
+  } catch {
+    // The streaming parser reads a series of values, and knows at which row a broken file goes wrong.
+    return streamJson([withoutNaN(whole)], sink);
+  }
+  addDocument(document, sink);
+}
+
+/** Holds one row in memory at a time, if the rows are a series, a list, or a list under "rows" or "data". */
+async function streamJson(text: AsyncIterable<string> | string[], sink: RowSink): Promise<void> {
   const parser = jsonParser.asStream({ jsonStreaming: true, streamValues: false });
   const assembler = new Assembler();
   let row = 0;
-  // The list that holds the rows is emptied as it fills, so only one row is ever in memory.
   let rows: unknown[] | undefined;
-  parser.on('data', (token: Token) => {
-    const { depth, key } = assembler;
+  // The first value waits here until it is known whether it is a whole document or the first row of a series.
+  const first: unknown[] = [];
+  sink.layout.jsonLayout = 'records';
+
+  const startsRows = (): boolean => {
+    const { depth, key, current } = assembler;
+    if (depth === 0) return true;
+    const isWrapper = depth === 1 && row === 0 && isRecord(current) && !('columns' in current);
+    return isWrapper && (key === 'rows' || key === 'data') && !sink.shape.body.names.includes(key);
+  };
+  const take = (token: Token): void => {
+    const opensRows = token.name === 'startArray' && startsRows();
+    if (opensRows && assembler.depth === 1) sink.layout.jsonPath = [String(assembler.key)];
     assembler.consume(token);
-    try {
-      if (token.name === 'startArray' && (depth === 0 || (depth === 1 && key === 'rows'))) {
-        rows = assembler.current as unknown[];
-      } else if (rows?.length) {
-        const value = rows.pop();
-        const isWrapped = assembler.depth === 2 && typeof value === 'object' && value !== null && 'row' in value;
-        sink.addValue(isWrapped ? value.row : value, ++row);
-      } else if (assembler.depth === 0) {
-        if (!rows) sink.addValue(assembler.current, ++row);
-        rows = undefined;
+    if (opensRows) rows = assembler.current as unknown[];
+    else if (rows?.length) {
+      const value = rows.pop();
+      const isHubRow = sink.layout.jsonPath?.[0] === 'rows' && isRecord(value) && isRecord(value.row);
+      if (isHubRow) sink.layout.jsonLayout = 'hub';
+      sink.addValue(isHubRow ? value.row : value, ++row);
+    } else if (assembler.depth === 0) {
+      if (rows) rows = undefined;
+      else if (++row === 1) first.push(assembler.current);
+      else {
+        sink.addValue(first.pop() ?? null, 1);
+        sink.addValue(assembler.current, row);
       }
+    }
+  };
+  parser.on('data', (token: Token) => {
+    try {
+      take(token);
     } catch (error) {
       parser.destroy(error as Error);
     }
@@ -48,4 +84,5 @@ export async function readJson(text: AsyncIterable<string>, sink: RowSink): Prom
     if (!messageOf(error).startsWith('Parser ')) throw error;
     throw new InputError(`it is not valid JSON at row ${row + 1} (${messageOf(error)}). Correct it`);
   });
+  for (const document of first) addDocument(document, sink);
 }

@@ -1,62 +1,66 @@
-import { InputError } from '../../errors.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import { identifier, readParquet } from '../../storage/tables/sql.ts';
-import { columnKey, findColumn, MESSAGES, type Field } from './columns.ts';
-import type { FileColumns } from './row-sink.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import { NestedCell } from './cells.ts';
+import type { ParquetColumn } from './row-shape.ts';
+import type { RowSink } from './row-sink.ts';
 
-interface Column {
-  name: string;
-  type: string;
-}
-
-/** Does what `RowSink` does for other formats, in one statement that reads only the wanted columns. */
+/**
+ * Inserts the rows that SQL alone can read, which is usually all of them, and then gives the rest to the sink.
+ * Returns whether the table still has its rows in the file's order.
+ */
 export async function insertParquet(
   db: Database,
-  table: string,
-  file: number,
+  table: Table<unknown>,
   path: string,
-  fields: readonly Field[],
-): Promise<FileColumns> {
-  const columns = await db.all<Column>(
-    `SELECT column_name AS name, column_type AS type FROM (DESCRIBE FROM ${readParquet(path)})`,
+  sink: RowSink,
+): Promise<boolean> {
+  const file = readParquet(path);
+  const described = await db.all<Omit<ParquetColumn, 'text'>>(
+    `SELECT column_name AS name, column_type AS type FROM (DESCRIBE FROM ${file})`,
   );
-  const header = columns.map((column) => column.name);
-  const chosen = fields.map((field) => columns[findColumn(header, field)]);
-  if (chosen[0]) {
-    const values = chosen.map((column, index) => {
-      if (!column) return 'NULL';
-      return fields[index]?.opening ? openingOf(column) : textOf(column);
-    });
-    await db.run(
-      `INSERT INTO ${table} SELECT ${file}, file_row_number + 1, ${values.join(', ')} FROM ${readParquet(path)}`,
-    );
+  const columns = described.map((column) => ({ ...column, text: asText(column) }));
+  const { plan, positions } = sink.setHeader(columns.map((column) => column.name));
+  if (!plan.inputs.body?.length) return true;
+
+  const inSql = plan.deriveInSql?.(columns);
+  const isSimple = inSql ? `coalesce(${inSql.when}, false)` : 'false';
+  let inserted = 0;
+  if (inSql) {
+    const values = [
+      ...sink.shape.derived.map((name) => inSql.values[name] ?? 'NULL'),
+      ...positions.map((position) => columns[position]?.text ?? 'NULL'),
+    ];
+    const select = `SELECT ${sink.fileIndex}, file_row_number + 1, ${values.join(', ')} FROM ${file} WHERE ${isSimple}`;
+    inserted = (await db.connection.run(`INSERT INTO ${table} ${select}`)).rowsChanged;
+    const { total } = await db.one<{ total: number }>(`SELECT count(*)::DOUBLE AS total FROM ${file}`);
+    if (inserted === total) return true;
   }
-  return { names: new Set(header), found: chosen.map(Boolean) };
+
+  const cells = columns.map(({ name, text }, index) => `${sink.uses(name) ? text : 'NULL'} AS cell${index}`);
+  const rest = `SELECT (file_row_number + 1)::INTEGER AS "row", ${cells.join(', ')} FROM ${file} WHERE NOT ${isSimple}`;
+  const nested = columns.map(({ type }) => isNested(type));
+  for await (const rows of db.chunks<{ row: number; [cell: `cell${number}`]: string | null }>(rest)) {
+    for (const found of rows) {
+      const values = nested.map((isJson, index) => {
+        const cell = found[`cell${index}`];
+        return isJson && cell ? new NestedCell(cell) : cell;
+      });
+      sink.addCells(values, found.row);
+    }
+  }
+  return inserted === 0;
 }
 
-function isNested(type: string): boolean {
+export function isNested(type: string): boolean {
   return /^(STRUCT|MAP)|\]$/.test(type);
 }
 
-function textOf({ name, type }: Column): string {
+function asText({ name, type }: Omit<ParquetColumn, 'text'>): string {
   const cell = identifier(name);
   if (isNested(type)) return `to_json(${cell})::VARCHAR`;
   if (type === 'BLOB') return `decode(${cell})`;
   // pandas stores whole numbers as floats once one is missing.
   if (type === 'DOUBLE' || type === 'FLOAT') return `nullif(regexp_replace(${cell}::VARCHAR, '\\.0$', ''), 'nan')`;
   return `${cell}::VARCHAR`;
-}
-
-function openingOf(column: Column): string {
-  const cell = identifier(column.name);
-  const firstUserTurn = (messages: string): string =>
-    `list_filter(${messages}, lambda message: message.role = 'user')[1].content`;
-  if (/^STRUCT\((?=.*\brole"? )(?=.*\bcontent"? VARCHAR[,)]).*\[\]$/.test(column.type)) return firstUserTurn(cell);
-  if (isNested(column.type)) {
-    throw new InputError(
-      `"${column.name}" is neither text nor a list of {role, content} messages. Name another column`,
-    );
-  }
-  if (columnKey(column.name) !== MESSAGES) return textOf(column);
-  return firstUserTurn(`from_json(nullif(${cell}, ''), '[{"role": "VARCHAR", "content": "VARCHAR"}]')`);
 }

@@ -1,58 +1,82 @@
 import type { DuckDBAppender } from '@duckdb/node-api';
 import { InputError } from '../../errors.ts';
-import { columnKey, findColumn, MESSAGES, type Fields } from './columns.ts';
+import { isRecord, textOf } from './cells.ts';
+import { findColumn } from './columns.ts';
+import type { FileLayout } from './reading.ts';
+import { inColumn, type RowPlan, type RowShape } from './row-shape.ts';
 
-/** What reading a file showed about its columns. */
-export interface FileColumns {
-  names: Set<string>;
-  /** For each field, whether some column held it. */
-  found: boolean[];
+/** The rows of a JSON file may each have other keys, so what is remembered about headers needs a limit. */
+const MAX_HEADERS = 1000;
+const MAX_COLUMN_NAMES = 100;
+
+export interface PlannedHeader {
+  header: readonly string[];
+  plan: RowPlan;
+  /** The position of each field's column, or -1. */
+  positions: number[];
 }
 
-/** Takes one file's rows from a reader, and appends the wanted fields, as text, to a table. */
-export class RowSink implements FileColumns {
-  readonly names = new Set<string>();
-  readonly found: boolean[];
-  private header: readonly string[] = [];
-  private places: number[];
-  private holdsJson: boolean[] = [];
-  readonly fields: Fields;
+/** Takes one file's rows from its reader, and appends what is wanted of them to a table, as text. */
+export class RowSink {
+  readonly shape: RowShape;
+  /** The reader fills this in as it decides how to read the file. */
+  readonly layout: FileLayout;
+  readonly columnNames = new Set<string>();
+  /** The names of the columns that were read, by purpose. */
+  readonly used: Record<string, string[]> = {};
+  /** Sentences for the user, which follow the file's name. */
+  readonly notes: string[] = [];
+  readonly fileIndex: number;
   private readonly appender: DuckDBAppender;
-  private readonly file: number;
+  private readonly plans = new Map<string, PlannedHeader>();
+  private current: PlannedHeader | undefined;
 
-  constructor(fields: Fields, appender: DuckDBAppender, file: number) {
-    this.fields = fields;
+  constructor(shape: RowShape, layout: FileLayout, appender: DuckDBAppender, fileIndex: number) {
+    this.shape = shape;
+    this.layout = layout;
     this.appender = appender;
-    this.file = file;
-    this.found = fields.map(() => false);
-    this.places = fields.map(() => -1);
+    this.fileIndex = fileIndex;
   }
 
-  /** Names the cells of the rows that follow. Returns the places of those that are wanted. */
-  setHeader(header: readonly string[]): number[] {
-    if (header.length !== this.header.length || header.some((name, index) => name !== this.header[index])) {
-      this.header = header;
-      this.places = this.fields.map((field) => findColumn(header, field));
-      this.holdsJson = this.places.map((place) => columnKey(header[place] ?? '') === MESSAGES);
-      for (const [index, place] of this.places.entries()) this.found[index] ||= place >= 0;
-      for (const name of header) if (name && this.names.size < 100) this.names.add(name);
+  /** Names the cells of the rows that follow. */
+  setHeader(header: readonly string[]): PlannedHeader {
+    const previous = this.current;
+    if (previous?.header.length === header.length && header.every((name, index) => name === previous.header[index])) {
+      return previous;
     }
-    return this.places;
+    if (this.plans.size >= MAX_HEADERS) this.plans.clear();
+    this.current = this.plans.getOrInsertComputed(JSON.stringify(header), () => this.planHeader(header));
+    return this.current;
+  }
+
+  private planHeader(header: readonly string[]): PlannedHeader {
+    const plan = this.shape.plan(header);
+    const positions = plan.fields.map((field) => findColumn(header, field.names));
+    const copied = plan.fields.map(({ as }, index) => [as, header.filter((_, at) => at === positions[index])] as const);
+    for (const [purpose, names] of [...Object.entries(plan.inputs), ...copied]) {
+      if (names.length === 0) continue;
+      this.used[purpose] = [...new Set([...(this.used[purpose] ?? []), ...names])].slice(0, MAX_COLUMN_NAMES);
+    }
+    for (const name of header) if (name && this.columnNames.size < MAX_COLUMN_NAMES) this.columnNames.add(name);
+    return { header, plan, positions };
+  }
+
+  /** Whether any value is read from this column. A columnar reader can skip the others. */
+  uses(column: string): boolean {
+    return Object.values(this.used).some((names) => names.includes(column));
   }
 
   addCells(cells: readonly unknown[], row: number): void {
-    // Converted first: an appender cannot be closed in the middle of a row.
-    const values = this.places.map((place, index) => {
-      try {
-        const cell = cells[place];
-        if (!this.fields[index]?.opening) return textOf(cell);
-        return openingOf(this.holdsJson[index] && typeof cell === 'string' && cell ? JSON.parse(cell) : cell);
-      } catch (error) {
-        const problem = error instanceof InputError ? error.message : 'is not a JSON list of messages. Correct it';
-        throw new InputError(`in row ${row}, "${this.header[place]}" ${problem}`);
-      }
-    });
-    this.appender.appendInteger(this.file);
+    const { header, plan, positions } = this.current ?? this.setHeader([]);
+    // All values are converted first, because an appender cannot be closed in the middle of a row.
+    let values;
+    try {
+      values = plan.derive(cells);
+      for (const at of positions) values.push(at < 0 ? null : inColumn(header[at], () => textOf(cells[at])));
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(`in row ${row}, ${error.message}`) : error;
+    }
+    this.appender.appendInteger(this.fileIndex);
     this.appender.appendInteger(row);
     for (const value of values) {
       if (value === null) this.appender.appendNull();
@@ -61,39 +85,10 @@ export class RowSink implements FileColumns {
     this.appender.endRow();
   }
 
-  /** A JSON row: an object, a bare conversation, or bare text. */
+  /** Adds a JSON row, which is an object, a bare list of messages or bare text. */
   addValue(value: unknown, row: number): void {
     if (value === null) return;
-    if (typeof value === 'object' && !Array.isArray(value)) {
-      this.setHeader(Object.keys(value));
-      this.addCells(Object.values(value), row);
-    } else {
-      this.setHeader(this.fields[0].names.slice(0, 1));
-      this.addCells([value], row);
-    }
+    this.setHeader(isRecord(value) ? Object.keys(value) : [this.shape.textColumn]);
+    this.addCells(isRecord(value) ? Object.values(value) : [value], row);
   }
-}
-
-function textOf(cell: unknown): string | null {
-  if (cell === undefined || cell === null || Number.isNaN(cell)) return null;
-  if (typeof cell === 'string') return cell;
-  if (typeof cell === 'bigint') return cell.toString();
-  if (Number.isInteger(cell) && !Number.isSafeInteger(cell)) {
-    throw new InputError('is a number too large to read exactly. Put it in quotes');
-  }
-  return JSON.stringify(cell, (_, value: unknown) => {
-    if (typeof value === 'bigint') return Number(value);
-    return typeof value === 'string' ? value.toWellFormed() : value;
-  });
-}
-
-function openingOf(cell: unknown): string | null {
-  if (typeof cell !== 'object' || cell === null) return textOf(cell);
-  if (Symbol.iterator in cell) {
-    const messages = [...(cell as Iterable<{ role?: unknown; content?: unknown } | null>)];
-    const content = messages.find((message) => message?.role === 'user')?.content ?? null;
-    const isConversation = messages.every((message) => message?.role !== undefined);
-    if (isConversation && (content === null || typeof content === 'string')) return content;
-  }
-  throw new InputError('is neither text nor a list of {role, content} messages. Correct it, or name another column');
 }

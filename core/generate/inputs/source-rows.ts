@@ -1,98 +1,129 @@
+import { isDeepStrictEqual } from 'node:util';
 import { InputError, messageOf } from '../../errors.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
+import { Table } from '../../storage/tables/table.ts';
 import { readBytes, readText } from '../../storage/text/text-stream.ts';
-import { excerpts, type Field, type Fields } from './columns.ts';
+import { excerpts, isIdentifier } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { readArrow } from './read-arrow.ts';
+import { readCsv } from './read-csv.ts';
+import { readExcel } from './read-excel.ts';
 import { readJson, readJsonLines } from './read-json.ts';
 import { insertParquet } from './read-parquet.ts';
-import { readPlainText, readTable } from './read-table.ts';
-import { RowSink, type FileColumns } from './row-sink.ts';
-import { findSource, type SourceFile } from './source-files.ts';
+import { readDocument, readLines } from './read-text.ts';
+import type { FileReading } from './reading.ts';
+import type { RowShape } from './row-shape.ts';
+import { RowSink } from './row-sink.ts';
+import { findSource, type SourceFile, type SourceRequest } from './source-files.ts';
 
-/** Holds a source while it is checked: `file`, `row`, and one text column for each field. */
-export const ROWS = 'source_rows';
+const MAX_FILE_NOTES = 5;
 
-export interface WantedField extends Field {
-  /** Its column in `ROWS`. */
-  as: string;
-  /** What to tell a user whose file lacks it. A field without this is optional. */
-  ifMissing?: string;
-}
-
-/** Where a row of `ROWS` came from. */
+/** Where a row came from: the index of its file, and its number in that file. */
 export interface Place {
   file: number;
   row: number;
 }
 
 export interface SourceRows {
+  /** Every row in input order, with a text column for each derived value and each field of the shape. */
+  table: Table<Place>;
   record: SourceRecord;
-  /** Whether any file has a column for this field. */
-  has(field: string): boolean;
+  readings: FileReading[];
+  notes: string[];
+  /** The columns that nothing was read from, apart from row numbers and ids. */
+  unusedColumns: string[];
+  /** The names of the columns that were read for a purpose, such as `id`, in any file. */
+  columnsFor(purpose: string): string[];
   /** `row 7 of prompts.csv`. */
   where(place: Place): string;
 }
 
-/** Fills table `ROWS` from a source, in input order. */
 export async function readSourceRows(
   db: Database,
-  name: string,
-  spec: string,
-  fields: Fields<WantedField>,
+  request: SourceRequest,
+  shape: RowShape,
   context: InputContext,
 ): Promise<SourceRows> {
-  const { files, record } = await findSource(name, spec, context);
-  const columns = fields.map((field) => `${field.as} VARCHAR`).join(', ');
-  await db.run(`CREATE OR REPLACE TABLE ${ROWS} (file INTEGER, "row" INTEGER, ${columns})`);
-  const present = new Set<string>();
-  for (const [index, file] of files.entries()) {
-    context.signal?.throwIfAborted();
-    const { names, found } = await readFile(db, file, index, fields, context).catch((error: unknown) => {
+  const { files, record, notes } = await findSource(request, context);
+  const table = new Table<Place>('source_rows');
+  const columns = [...shape.derived, ...shape.plan([]).fields.map((field) => field.as)];
+  await db.run(
+    `CREATE OR REPLACE TABLE ${table} (file INTEGER, "row" INTEGER, ${columns.map((name) => `${name} VARCHAR`).join(', ')})`,
+  );
+
+  const readings: FileReading[] = [];
+  const fileNotes = [];
+  const unused = new Set<string>();
+  let isInOrder = true;
+  const appender = await db.connection.createAppender(table.name);
+  try {
+    for (const [index, file] of files.entries()) {
       context.signal?.throwIfAborted();
-      if (error instanceof InputError) throw new InputError(`Cannot read ${file.label}: ${error.message}.`);
-      const cause = messageOf(error).split('\n')[0];
-      if (/^Out of Memory|No space left/.test(cause ?? '')) throw error;
-      throw new InputError(
-        `Cannot read ${file.label}: ${cause}. Check that it is whole, and what its name says it is.`,
-      );
-    });
-    context.onProgress?.({ file: file.label, bytes: file.bytes, total: file.bytes });
-    for (const [place, field] of fields.entries()) {
-      if (found[place]) present.add(field.as);
-      else if (field.ifMissing && names.size > 0) {
-        throw new InputError(
-          `${file.label} has no column "${field.names[0]}". Its columns are: ${excerpts(names)}. ${field.ifMissing}`,
-        );
+      const sink = new RowSink(shape, { format: file.format, ...(file.gzipped && { gzipped: true }) }, appender, index);
+      try {
+        if (file.format === 'parquet') {
+          appender.flushSync();
+          isInOrder = (await insertParquet(db, table, file.path, sink)) && isInOrder;
+        } else await readFile(file, sink, context);
+      } catch (error) {
+        context.signal?.throwIfAborted();
+        throw explained(error, file);
       }
+      context.onProgress?.({ file: file.label, bytes: file.bytes, total: file.bytes });
+      refuseMissingColumns(file, sink);
+      addReading(readings, sink);
+      fileNotes.push(...sink.notes.map((note) => `${file.label} ${note}`));
+      if (file.format === 'markdown') continue;
+      for (const name of sink.columnNames) if (!sink.uses(name) && !isIdentifier(name)) unused.add(name);
     }
+  } finally {
+    appender.closeSync();
   }
+  if (!isInOrder) await db.createTable(table.name, `FROM ${table} ORDER BY file, "row"`);
+
   return {
+    table,
     record,
-    has: (field) => present.has(field),
-    where: ({ file, row }) => `row ${row} of ${files[file]?.label}`,
+    readings,
+    notes: [...notes, ...fileNotes.slice(0, MAX_FILE_NOTES)],
+    unusedColumns: [...unused],
+    columnsFor: (purpose) => [...new Set(readings.flatMap((reading) => reading.columns[purpose] ?? []))],
+    where: ({ file, row }) => (files[file]?.format === 'markdown' ? '' : `row ${row} of `) + files[file]?.label,
   };
 }
 
-async function readFile(
-  db: Database,
-  file: SourceFile,
-  index: number,
-  fields: Fields,
-  context: InputContext,
-): Promise<FileColumns> {
-  if (file.format === 'parquet') return insertParquet(db, ROWS, index, file.path, fields);
-  const appender = await db.connection.createAppender(ROWS);
-  const sink = new RowSink(fields, appender, index);
-  const text = (): AsyncIterable<string> => readText(file, context);
-  const readers = {
-    arrow: () => readArrow(readBytes(file, context), sink),
-    jsonl: () => readJsonLines(text(), sink),
-    json: () => readJson(text(), sink),
-    table: () => readTable(text, sink),
-    text: () => readPlainText(text, sink),
-  };
-  await readers[file.format]().finally(() => appender.closeSync());
-  return sink;
+function readFile(file: SourceFile, sink: RowSink, context: InputContext): Promise<void> {
+  const text = (): AsyncIterable<string> =>
+    readText(file, { ...context, onEncoding: (encoding) => (sink.layout.encoding = encoding) });
+  if (file.format === 'arrow') return readArrow(readBytes(file, context), sink);
+  if (file.format === 'xlsx') return readExcel(readBytes(file, context), sink);
+  if (file.format === 'jsonl') return readJsonLines(text(), sink);
+  if (file.format === 'json') return readJson(text, sink);
+  if (file.format === 'csv') return readCsv(text, sink);
+  return file.format === 'lines' ? readLines(text, sink) : readDocument(text(), file.label, sink);
+}
+
+function explained(error: unknown, { label }: SourceFile): unknown {
+  if (error instanceof InputError) return new InputError(`Cannot read ${label}: ${error.message}.`);
+  const [cause = ''] = messageOf(error).split('\n');
+  if (/^Out of Memory|No space left/.test(cause)) return error;
+  return new InputError(`Cannot read ${label}: ${cause}. Check that it is whole, and what its name says it is.`);
+}
+
+function refuseMissingColumns(file: SourceFile, { shape, used, columnNames }: RowSink): void {
+  if (columnNames.size === 0) return;
+  const wanted = [{ ...shape.body, as: 'body' }, ...shape.plan([]).fields];
+  const missing = wanted.find((field) => field.ifMissing && !used[field.as]);
+  if (!missing) return;
+  throw new InputError(
+    `${file.label} has no column "${missing.names[0]}". Its columns are: ${excerpts(columnNames)}. ${missing.ifMissing}`,
+  );
+}
+
+/** Counts files that were read alike in one entry, so that 10,000 documents do not make 10,000 entries. */
+function addReading(readings: FileReading[], { layout, used }: RowSink): void {
+  const last = readings.at(-1);
+  if (last && isDeepStrictEqual(last, { ...layout, count: last.count, columns: used })) last.count += 1;
+  else readings.push({ ...layout, count: 1, columns: used });
 }

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
@@ -20,14 +21,29 @@ export interface ReadOptions {
   signal?: AbortSignal;
 }
 
-/** Far above any real row. It stops a file with no line breaks, or an open quote, from filling the memory. */
+export interface TextOptions extends ReadOptions {
+  /** Called once with the file's encoding, such as `utf-8`. */
+  onEncoding?: (encoding: string) => void;
+}
+
+/** How much of a file is read at a time. */
+export const CHUNK_BYTES = 1 << 18;
+
+/** This is far above any real row. It keeps a file with no line breaks, or an unclosed quote, from filling the memory. */
 export const MAX_ROW_LENGTH = 64e6;
 
 /** A file's bytes, unzipped. */
 export async function* readBytes(file: LocalFile, { onProgress, signal }: ReadOptions): AsyncGenerator<Buffer> {
-  const raw = createReadStream(file.path, { highWaterMark: 1 << 18, signal });
+  // A stream costs more than a small file does. A size of 0 may only mean that it is unknown, as it is for a pipe.
+  if (!file.gzipped && file.bytes > 0 && file.bytes <= CHUNK_BYTES) {
+    const whole = await readFile(file.path, { signal });
+    onProgress?.({ file: file.label, bytes: file.bytes, total: file.bytes });
+    yield whole;
+    return;
+  }
+  const raw = createReadStream(file.path, { highWaterMark: CHUNK_BYTES, signal });
   // A failure of either stream surfaces in the loop.
-  const bytes = file.gzipped ? pipeline(raw, createGunzip({ chunkSize: 1 << 18 }), () => {}) : raw;
+  const bytes = file.gzipped ? pipeline(raw, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw;
   for await (const chunk of bytes) {
     onProgress?.({ file: file.label, bytes: raw.bytesRead, total: file.bytes });
     yield chunk as Buffer;
@@ -35,35 +51,38 @@ export async function* readBytes(file: LocalFile, { onProgress, signal }: ReadOp
 }
 
 /** A file's text, in pieces, with every line break as `\n`. */
-export async function* readText(file: LocalFile, options: ReadOptions): AsyncGenerator<string> {
-  const notText = new InputError('it is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8")');
+export async function* readText(file: LocalFile, options: TextOptions): AsyncGenerator<string> {
+  const notText = (): Error => new InputError('it is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8")');
   let decoder;
   let endedInReturn = false;
   try {
     for await (const bytes of readBytes(file, options)) {
-      decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });
+      if (!decoder) {
+        decoder = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });
+        options.onEncoding?.(decoder.encoding);
+      }
       const piece = decoder.decode(bytes, { stream: true });
-      if (piece.includes('\0')) throw notText;
+      if (piece.includes('\0')) throw notText();
       yield (endedInReturn && piece.startsWith('\n') ? piece.slice(1) : piece).replace(/\r\n?/g, '\n');
       endedInReturn = piece.endsWith('\r');
     }
     decoder?.decode();
   } catch (error) {
-    throw hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA') ? notText : error;
+    throw hasCode(error, 'ERR_ENCODING_INVALID_ENCODED_DATA') ? notText() : error;
   }
 }
 
 /** Hands each line that is not blank to `take`, trimmed, with its number. */
 export async function eachLine(
   pieces: AsyncIterable<string>,
-  take: (line: string, number: number) => void,
+  take: (line: string, number: number, isIndented: boolean) => void,
 ): Promise<void> {
   let number = 0;
   let open = '';
   const close = (line: string): void => {
     number += 1;
     const trimmed = line.trim();
-    if (trimmed) take(trimmed, number);
+    if (trimmed) take(trimmed, number, line[0] !== trimmed[0]);
   };
   for await (const piece of pieces) {
     const lines = piece.split('\n');
@@ -72,7 +91,7 @@ export async function eachLine(
     for (const line of lines) close(line);
     if (open.length > MAX_ROW_LENGTH) {
       throw new InputError(
-        `line ${number + 1} is over the limit of ${formatBytes(MAX_ROW_LENGTH)}. Put one row a line`,
+        `line ${number + 1} is over the limit of ${formatBytes(MAX_ROW_LENGTH)}. Put each row on its own line`,
       );
     }
   }

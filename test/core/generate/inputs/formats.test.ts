@@ -68,7 +68,8 @@ describe('input formats', () => {
     'a cut-off gzip file': ['p.jsonl.gz', gzipSync(jsonLines(PROMPTS)).subarray(0, -9), /Check that it is whole/],
     'text named as Parquet': ['p.parquet', 'prompt\nnot really parquet', /Cannot read p\.parquet/],
     'text named as Arrow': ['p.arrow', 'prompt\nnot really arrow', /Cannot read p\.arrow/],
-    'a workbook': ['p.xlsx', 'PK', /save a spreadsheet as "CSV UTF-8"/],
+    'a broken workbook': ['p.xlsx', 'PK', /Cannot read p\.xlsx/],
+    'an old workbook': ['p.xls', 'x', /\.xlsx.*save it as one of these/],
     'an empty file': ['p.csv', '', /holds no prompts/],
   };
   for (const [fault, [name, content, message]] of Object.entries(faults)) {

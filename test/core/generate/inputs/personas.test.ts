@@ -8,7 +8,18 @@ const fromRows = (rows, minAge = 18) => readPersonas(scratch({ 'p.jsonl': jsonLi
 describe('loadPersonas', () => {
   it('needs only the persona, one a line', async () => {
     const { rows } = await readPersonas(scratch({ 'p.txt': 'A baker.\nA baker.\n' }), 'p.txt');
-    const absent = ['age', 'sex', 'occupation', 'education', 'city', 'state', 'hobbies', 'skills'];
+    const absent = [
+      'age',
+      'sex',
+      'occupation',
+      'education',
+      'city',
+      'state',
+      'hobbies',
+      'skills',
+      'details',
+      'matchKey',
+    ];
     const nulls = Object.fromEntries(absent.map((name) => [name, null]));
     assert.deepEqual(rows, [{ ordinal: 0, personaId: sha256('A baker.'), persona: 'A baker.', ...nulls }]);
   });
@@ -17,6 +28,8 @@ describe('loadPersonas', () => {
     const facts = { persona: 'A pilot.', age: 40, sex: 'Female', occupation: 'pilot', city: 'Ely', state: 'NV' };
     const row = {
       uuid: '00ab',
+      professional_persona: 'She flies.',
+      zipcode: '00000',
       ...facts,
       education_level: 'graduate',
       hobbies_and_interests: 'She has many.',
@@ -24,7 +37,16 @@ describe('loadPersonas', () => {
       skills_and_expertise_list: ['Flying'],
     };
     assert.deepEqual((await fromRows([row])).rows, [
-      { ordinal: 0, personaId: '00ab', ...facts, education: 'graduate', hobbies: 'a, b, c, d, e', skills: 'Flying' },
+      {
+        ordinal: 0,
+        personaId: '00ab',
+        ...facts,
+        education: 'graduate',
+        hobbies: 'a, b, c, d, e',
+        skills: 'Flying',
+        details: null,
+        matchKey: null,
+      },
     ]);
   });
 

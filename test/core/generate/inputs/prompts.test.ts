@@ -3,6 +3,7 @@ import { describe, it } from 'mocha';
 import { assertRefused, readPrompts, sha256 } from '../../../support/inputs.ts';
 import { jsonLines, scratch } from '../../../support/scratch.ts';
 
+const UNSET = { extras: [], system: null, history: null, tools: null, matchKey: null };
 const fromCsv = (content, options = {}) => readPrompts(scratch({ 'p.csv': content }), 'p.csv', options);
 const fromRows = (rows, options = {}) => readPrompts(scratch({ 'p.jsonl': jsonLines(rows) }), 'p.jsonl', options);
 
@@ -16,6 +17,7 @@ describe('loadPrompts', () => {
       promptId: sha256(prompt),
       prompt,
       vars: [],
+      ...UNSET,
     }));
     assert.deepEqual(rows, expected);
   });
@@ -28,7 +30,7 @@ describe('loadPrompts', () => {
   it('reads the columns that the job names, template columns in the order asked', async () => {
     const options = { column: 'question', idColumn: 'ticket_no', vars: ['tier', 'product name'] };
     const { rows } = await fromCsv('Ticket No;Product_Name;Question;Tier\nT1;Kettle;Why?;\n', options);
-    assert.deepEqual(rows, [{ ordinal: 0, promptId: 'T1', prompt: 'Why?', vars: ['', 'Kettle'] }]);
+    assert.deepEqual(rows, [{ ordinal: 0, promptId: 'T1', prompt: 'Why?', vars: ['', 'Kettle'], ...UNSET }]);
   });
 
   it('lists the columns when one is missing', async () => {
