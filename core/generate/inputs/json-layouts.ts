@@ -63,7 +63,15 @@ function tableInObject(object: Record<string, unknown>, isColumn: IsColumn): Jso
 
   const known = keys.filter(isColumn);
   if (known.some((key) => isOneChat(key, object[key]))) return oneRow(object);
-  if (known.some((key) => isListOf(object[key], isRecord))) return undefined;
+  // A wrapper's other keys may happen to be named like columns, as in {"language": "en", "personas": […]}.
+  const wrapsRows = (key: string): boolean =>
+    isListOf(object[key], isRecord)
+      ? isColumn(key) || object[key].some((row) => Object.keys(row).some(isColumn))
+      : Array.isArray(object[key]) &&
+        !isColumn(key) &&
+        isColumn(key.replace(/s$/, '')) &&
+        !known.includes(key.slice(0, -1));
+  if (keys.some(wrapsRows)) return undefined;
   if (known.length > 0)
     return byColumn() ?? (known.some((key) => Array.isArray(object[key])) ? undefined : oneRow(object));
 
@@ -103,7 +111,7 @@ function isListOf<T>(list: unknown, isItem: (item: unknown) => item is T): list 
   return Array.isArray(list) && list.length > 0 && list.every(isItem);
 }
 
-function isChat(value: unknown): value is unknown[] {
+function isChat(value: unknown): boolean {
   return isListOf(value, isMessage);
 }
 
