@@ -13,36 +13,42 @@ export interface Step {
   /** Seconds from the first saved conversation to the end of this step. */
   seconds: number;
   conversationsPerMinute: number;
-  /** Spent so far. */
+  /** What was spent from the start of the first run to the end of this step. */
   tokens: number;
   usd: number | undefined;
 }
 
 export interface RunFigures {
   accounts: { planned: number; rows: number; withheld: number; failed: number; notReached: number };
+  /** How many conversations the built-in simulator wrote, and how many it judged. */
   simulated: number;
+  simulatedVerdicts: number;
   lengths: Tally[];
   outcomes: Tally[];
   failures: (Tally & { example: string })[];
   timeline: Step[];
 }
 
-/** Everything that the charts show. It reads no conversation's text. */
+/** The figures that every job has. They come from summaries, so no conversation's text is read. */
 export async function runFigures(dataset: ScreenedDataset): Promise<RunFigures> {
   const { db, outcomes, screened } = dataset;
   const count = (condition: string): string => `count(*) FILTER (${condition})::DOUBLE`;
   const all = `${outcomes} LEFT JOIN ${screened} USING (promptId)`;
-  const { simulated, ...accounts } = await db.one<RunFigures['accounts'] & { simulated: number }>(`
+  const { simulated, simulatedVerdicts, ...accounts } = await db.one<
+    RunFigures['accounts'] & Pick<RunFigures, 'simulated' | 'simulatedVerdicts'>
+  >(`
     SELECT count(*)::DOUBLE AS planned, ${count(`status = 'done' AND withheld IS NULL`)} AS rows,
       ${count('withheld IS NOT NULL')} AS withheld, ${count(`status = 'failed'`)} AS failed,
-      ${count(`coalesce(status, 'open') = 'open'`)} AS notReached, ${count('simulated')} AS simulated
+      ${count(`coalesce(status, 'open') = 'open'`)} AS notReached, ${count('simulated')} AS simulated,
+      ${count('verdict.simulated')} AS simulatedVerdicts
     FROM ${all}`);
   return {
     accounts,
     simulated,
+    simulatedVerdicts,
     lengths: await db.all(`
-      SELECT (turnCount + 1)::VARCHAR AS label, count(*)::DOUBLE AS count
-      FROM ${outcomes} WHERE status = 'done' GROUP BY turnCount ORDER BY turnCount`),
+      SELECT messageCount::VARCHAR AS label, count(*)::DOUBLE AS count
+      FROM ${outcomes} WHERE status = 'done' GROUP BY messageCount ORDER BY messageCount`),
     outcomes: await db.all(`
       SELECT CASE status WHEN 'done' THEN coalesce(withheld, endReason) WHEN 'failed' THEN 'failed' ELSE 'not reached' END
         AS label, count(*)::DOUBLE AS count
@@ -54,7 +60,7 @@ export async function runFigures(dataset: ScreenedDataset): Promise<RunFigures> 
   };
 }
 
-const MOST_STEPS = 60;
+const MAX_STEPS = 60;
 
 async function timeline({ db, run: { job }, ledger }: ScreenedDataset): Promise<Step[]> {
   const timed = `
@@ -65,8 +71,8 @@ async function timeline({ db, run: { job }, ledger }: ScreenedDataset): Promise<
     `SELECT max(seconds) AS total, count(*)::DOUBLE AS saved FROM (${timed})`,
   );
   if (total === null) return [];
-  // Steps of equal length that end with the run, so that the last is not a false dip.
-  const steps = Math.max(1, Math.min(MOST_STEPS, Math.floor(total), Math.ceil(saved / 4)));
+  // The steps divide the running time evenly. A shorter last step would look like a drop in throughput.
+  const steps = Math.max(1, Math.min(MAX_STEPS, Math.floor(total), Math.ceil(saved / 4)));
   const length = Math.max(total, 1) / steps;
   const stepped = `SELECT least(floor(seconds / ${length}), ${steps - 1})::INTEGER AS step, * FROM (${timed})`;
   const finished = await db.all<{ step: number; count: number }>(

@@ -1,64 +1,83 @@
-import { conversationWorkflowId } from '../../../temporal-config/names.ts';
-import { FLAG_NAMES } from '../../generate/quality/flags.ts';
-import type { ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
-import type { Turn } from '../../generate/self-play/turn.ts';
-import type { Failure } from '../../model/outcome.ts';
+import type { Dataset } from '../../generate/run/conversation-tables.ts';
+import type { Database } from '../../storage/tables/database.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import type { Marked } from './marks.ts';
 
 export const SAMPLE_LIMITS = { conversations: 2000, messages: 20_000, bytes: 12e6, messageCharacters: 12_000 };
 
-/** A conversation in the report's browser. */
+/** A conversation whose text is on the page. */
 export interface Sampled {
-  promptId: string;
-  workflowId: string;
-  execution: string;
-  /** Its flags, why it is withheld, or that it failed. */
-  marks: string[];
-  endReason: string | null;
-  failure: Failure | null;
-  duplicateOf: string | null;
-  prompt: string;
-  personaId: string;
-  profile: string;
-  assistantSystem: string | null;
-  personaSystem: string | null;
-  turns: Turn[];
+  id: string;
+  ordinal: number;
+  /** The conversation as the page's scripts read it. DuckDB writes it, so JavaScript never builds the objects. */
+  json: string;
+}
+
+/** For each draw from a mark, this many conversations with no mark are drawn. */
+const UNMARKED_PER_ROUND = 4;
+
+/** Every finished or failed conversation if they fit `SAMPLE_LIMITS`, and otherwise as many as do. */
+export async function sampleConversations(dataset: Dataset, marked: Table<Marked>): Promise<Table<Sampled>> {
+  const { db, conversations, keptColumns } = dataset;
+  const drawn = await draw(db, marked);
+  const texts = ['prompt', 'profile', 'assistantSystem', 'personaSystem', 'tools'];
+  const comparison = `if(m.comparison IS NULL, NULL,
+    struct_update(m.comparison, other := struct_update(m.comparison.other, ${shortenedFields('m.comparison.other')})))`;
+  const shortened = await db.createTable(
+    'report_shortened',
+    `SELECT place, id, ordinal, sourceId, promptId, execution, marks, scores, verdict.reason AS reason,
+       verdict.model AS judge, endReason, failure, duplicateOf, personaId,
+       ${texts.map((column) => `${shorten(column)} AS ${column}`).join(', ')},
+       [${withoutNulls(`struct_update(m, ${shortenedFields('m')})`)} FOR m IN sourceMessages] AS sourceMessages,
+       [${withoutNulls(`struct_update(m, ${shortenedFields('m')}, original := NULL, comparison := ${comparison})`)}
+         FOR m IN turns] AS turns
+     FROM ${conversations} JOIN ${drawn} USING (id)`,
+  );
+  const rows = keptColumns
+    ? `SELECT ${shortened}.*, [${shorten('value')} FOR value IN kept] AS kept
+       FROM ${keptColumns} RIGHT JOIN ${shortened} USING (sourceId)`
+    : `FROM ${shortened}`;
+  const sampled = await db.createTable<Sampled>(
+    'report_sampled',
+    `SELECT id, ordinal, json FROM (SELECT place, id, ordinal, to_json(whole)::VARCHAR AS json FROM (${rows}) AS whole)
+     QUALIFY place = 1 OR sum(strlen(json)) OVER (ORDER BY place) <= ${SAMPLE_LIMITS.bytes}`,
+  );
+  await db.run(`DROP TABLE ${shortened}`);
+  return sampled;
 }
 
 /**
- * Every finished or failed conversation if they fit `SAMPLE_LIMITS`. If not, they are drawn in turn from each flag,
- * reason for withholding and kind of failure, and four at a time from the unmarked, so that rare trouble is all shown.
+ * Draws in rounds, each of which takes one conversation from every mark, kind of failure and lowest score. A rare
+ * problem is therefore shown in full. The order is by a hash of the id, so it is the same every time.
  */
-export async function sampleConversations(dataset: ScreenedDataset): Promise<Sampled[]> {
-  const { db, outcomes, screened } = dataset;
-  const { id: folderId } = await dataset.folder.open();
-  const { conversations, messages, bytes, messageCharacters } = SAMPLE_LIMITS;
-  const flags = FLAG_NAMES.map((flag) => `if(${flag}, '${flag}', NULL)`).join(', ');
-  await db.run(`
-    CREATE OR REPLACE TABLE sampled AS
-    WITH marked AS (
-      SELECT id, turnCount, duplicate_of, md5_number(promptId) AS lot, failure.kind AS kind,
-        [mark FOR mark IN [if(status = 'failed', 'failed', withheld), ${flags}] IF mark IS NOT NULL] AS marks
-      FROM ${outcomes} LEFT JOIN ${screened} USING (promptId) WHERE status IN ('done', 'failed')),
-    queued AS (
-      SELECT id, row_number() OVER (PARTITION BY mark, kind ORDER BY lot) / if(mark = '', 4, 1) AS round
-      FROM (SELECT id, lot, kind, unnest(if(len(marks) = 0, [''], marks)) AS mark FROM marked)),
-    drawn AS (
-      FROM marked JOIN (SELECT id, min(round) AS round FROM queued GROUP BY id) USING (id)
-      ORDER BY round, lot LIMIT ${conversations})
-    SELECT id, marks, duplicate_of, row_number() OVER draw AS place FROM drawn
-    WINDOW draw AS (ORDER BY round, lot) QUALIFY sum(turnCount + 1) OVER draw <= ${messages}`);
-  const cut = (column: string): string =>
-    `if(length(${column}) > ${messageCharacters}, left(${column}, ${messageCharacters}) || ' [… cut for this page]', ${column})`;
-  const texts = ['prompt', 'profile', 'assistantSystem', 'personaSystem'];
-  const rows = await db.all<Omit<Sampled, 'workflowId'>>(`
-    WITH whole AS (
-      SELECT place, ordinal, promptId, execution, marks, endReason, failure, duplicate_of AS duplicateOf, personaId,
-        ${texts.map((column) => `${cut(column)} AS ${column}`).join(', ')},
-        [struct_update(t, content := ${cut('t.content')}) FOR t IN turns] AS turns
-      FROM ${dataset.conversations} JOIN sampled USING (id))
-    SELECT * EXCLUDE (place, ordinal) FROM whole
-    QUALIFY place = 1 OR sum(strlen(to_json(whole))) OVER (ORDER BY place) <= ${bytes}
-    ORDER BY ordinal`);
-  await db.run('DROP TABLE sampled');
-  return rows.map((row) => ({ ...row, workflowId: conversationWorkflowId(folderId, row.promptId) }));
+function draw(db: Database, marked: Table<Marked>): Promise<Table<Marked & { place: number }>> {
+  return db.createTable(
+    'report_drawn',
+    `WITH queued AS (
+       SELECT id, lot, row_number() OVER (PARTITION BY mark, failureKind, lowest ORDER BY lot)
+         / if(mark = '', ${UNMARKED_PER_ROUND}, 1) AS round
+       FROM (SELECT id, md5_number(promptId) AS lot, failureKind, list_min(scores) AS lowest,
+         unnest(if(len(marks) = 0, [''], marks)) AS mark FROM ${marked})),
+     first_drawn AS (
+       SELECT id, lot, min(round) AS round FROM queued WHERE round <= ${SAMPLE_LIMITS.conversations}
+       GROUP BY id, lot ORDER BY round, lot LIMIT ${SAMPLE_LIMITS.conversations})
+     SELECT id, marks, scores, duplicateOf, row_number() OVER draw AS place FROM ${marked} JOIN first_drawn USING (id)
+     WINDOW draw AS (ORDER BY round, lot)
+     QUALIFY place = 1 OR sum(messageCount) OVER draw <= ${SAMPLE_LIMITS.messages}`,
+  );
+}
+
+function shorten(value: string): string {
+  const limit = SAMPLE_LIMITS.messageCharacters;
+  return `if(length(${value}) > ${limit}, left(${value}, ${limit}) || ' [… cut for this page]', ${value})`;
+}
+
+function shortenedFields(message: string): string {
+  return `content := ${shorten(`${message}.content`)}, reasoningText := ${shorten(`${message}.reasoningText`)},
+    toolCalls := [struct_update(c, arguments := ${shorten('c.arguments')}) FOR c IN ${message}.toolCalls]`;
+}
+
+/** Most fields of most messages are null, and would take up room that text can use. A JSON merge patch drops them. */
+function withoutNulls(struct: string): string {
+  return `json_merge_patch('{}', to_json(${struct}))`;
 }
