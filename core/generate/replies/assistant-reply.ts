@@ -1,8 +1,9 @@
 import { textFault, type Reading } from './faults.ts';
-
-const OPENS_THINKING = /^\s*<(think|thinking)>/;
-const THINKS_ALOUD =
-  /^(?:(?:okay|ok|alright|hmm|so|first)[,.]? (?:so,? )?(?:let me see\. |let's see\. )?)?the user (?:is asking|is requesting|wants|asks|asked|has asked|just (?:said|asked))\b/i;
+import { containsLoop } from './loops.ts';
+import { separateReasoning } from './reasoning.ts';
+import { stripAssistantHeader, writesUserTurn } from './speakers.ts';
+import { stripTemplateMarkers } from './template-markers.ts';
+import { hasToolCallAsText } from './tool-call-text.ts';
 
 export interface AssistantContext {
   /** The texts of the earlier messages. */
@@ -17,44 +18,52 @@ export interface AssistantContext {
   hasTools?: boolean;
 }
 
-/** The assistant's reply without its thinking. A reply that only mentions a think tag stays whole. */
+const THINKS_ALOUD =
+  /^(?:(?:okay|ok|alright|hmm|so|first)[,.]? (?:so,? )?(?:let me see\. |let's see\. )?)?the user (?:is asking|is requesting|wants|asks|asked|has asked|just (?:said|asked))\b/i;
+
+/**
+ * Separates the assistant's answer from its reasoning and from the chat template, or says why it must be asked for
+ * again. Anything that the conversation asked for is left as it is.
+ */
 export function readAssistantReply(content: string, context: AssistantContext): Reading {
-  if (context.callsTools && content.trim() === '') return { content: '', done: false };
-  const onTopic = context.transcript.some((text) => /<\/?think(ing)?>|\bthink(ing)?[ -](tag|token|block)/i.test(text));
-  const answer = context.thinkingApart ? content : afterThinking(content, onTopic);
-  if (answer === undefined) return { fault: 'leaked_reasoning' };
-  // Indentation on the first line may be code, so only whole blank lines and a tokenizer's one space go.
-  const text = answer.replace(/^(?:[ \t]*\r?\n)+|^ (?=\S)/, '').trimEnd();
-  if (THINKS_ALOUD.test(text) && !context.transcript.some((earlier) => /\busers?\b/i.test(earlier))) {
+  const { transcript, system, hasTools = false } = context;
+  const earlier = system ? [system, ...transcript] : transcript;
+  const callFault = { fault: hasTools ? 'tool_call_as_text' : 'unexpected_tool_call' } as const;
+
+  // If the server has already taken the reasoning out, tags that the conversation is about belong to the answer.
+  const isWhole =
+    context.thinkingApart && content.includes('think') && earlier.some((text) => /<think|think[ -]tag/i.test(text));
+  const separated = isWhole ? { answer: content, reasoningText: undefined } : separateAfterHeader(content, earlier);
+  if (hasToolCallAsText(separated?.answer ?? content, transcript, hasTools)) return callFault;
+  if (!separated) return { fault: 'leaked_reasoning' };
+  const unmarked = stripTemplateMarkers(separated.answer, earlier);
+  if (unmarked === undefined) return { fault: 'template_marker' };
+  const text = stripAssistantHeader(trim(unmarked), earlier);
+
+  const fault = textFault(text);
+  if (fault && !(fault === 'blank' && context.callsTools)) return { fault };
+  if (THINKS_ALOUD.test(text) && !transcript.some((message) => /\busers?\b/i.test(message))) {
     return { fault: 'leaked_reasoning' };
   }
-  const fault = textFault(text);
-  return fault ? { fault } : { content: text, done: false };
+  if (writesUserTurn(text, transcript)) return { fault: 'both_sides' };
+  if (containsLoop(text, transcript)) return { fault: 'runaway' };
+  const { reasoningText } = separated;
+  return { content: fault ? '' : text, done: false, ...(reasoningText && { reasoningText }) };
 }
 
-/** Undefined where thinking and answer cannot be told apart. */
-function afterThinking(content: string, onTopic: boolean): string | undefined {
-  const opened = OPENS_THINKING.exec(content)?.[1];
-  const closing = `</${opened ?? 'think'}>`;
-  const ends = tagsInProse(content, closing);
-  const end = ends[0];
-  if (opened) {
-    if (end !== undefined) return onTopic && ends.length > 1 ? undefined : content.slice(end + closing.length);
-    const plainEnd = content.indexOf(closing);
-    if (plainEnd >= 0 && !onTopic) return content.slice(plainEnd + closing.length);
-    return onTopic && /^\s*<\w+> /.test(content) ? content : undefined;
-  }
-  // Some templates put the opening tag in the prompt, so only the closing one arrives.
-  if (end === undefined || content.lastIndexOf('<think>', end) >= 0) return content;
-  return onTopic ? undefined : content.slice(end + closing.length);
+/** A template's header, such as `<|im_start|>assistant`, may come before the reasoning. */
+function separateAfterHeader(content: string, earlier: readonly string[]): ReturnType<typeof separateReasoning> {
+  const header =
+    /^\s*(?:<[^<>\s]{1,30}>)?(?:assistant|model)(?:<[^<>\s]{1,30}>)?\s*\n(?=[<[◁])/.exec(content)?.[0] ?? '';
+  const separated = separateReasoning(content.slice(header.length), earlier);
+  return separated && !separated.reasoningText && separated.answer.length + header.length === content.length
+    ? { answer: content, reasoningText: undefined }
+    : separated;
 }
 
-/** Where `tag` stands as markup: not in code, not in quotes, and not as a word between spaces. */
-function tagsInProse(content: string, tag: string): number[] {
-  if (!content.includes(tag)) return [];
-  const prose = content.replace(/```[^]*?```|`[^`\n]*`/g, (code) => '`'.repeat(code.length));
-  const mention = (at: number): boolean =>
-    /[ "'“‘(*]/.test(prose[at - 1] ?? '') &&
-    /^(?:["'”’)*,.;:]| [a-z]|$)/.test(prose.slice(at + tag.length, at + tag.length + 2));
-  return [...prose.matchAll(new RegExp(tag, 'g'))].map(({ index }) => index).filter((at) => !mention(at));
+/** Indentation on the first line may be code, so only whole blank lines and a tokenizer's single space are removed. */
+function trim(text: string): string {
+  const indent = text.slice(0, text.length - text.trimStart().length);
+  const firstLine = text.slice(indent.lastIndexOf('\n') + 1);
+  return firstLine.replace(/^ (?=\S)/, '').trimEnd();
 }

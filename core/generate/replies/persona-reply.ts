@@ -1,20 +1,14 @@
-import { textFault, type Reading } from './faults.ts';
+import { speaksAsAssistant } from './assistant-voice.ts';
+import { textFault, type Fault, type Reading } from './faults.ts';
+import { findJsonObject } from './json-object.ts';
+import { leavesLanguage } from './language.ts';
+import { containsLoop } from './loops.ts';
 import { personaName } from './persona-name.ts';
-
-// These reject a turn, so each must be something that a person asking for help would hardly ever type.
-const SPEAKS_AS_ASSISTANT = [
-  /^(?:certainly|of course|absolutely|sure(?: thing)?)[!,.] here(?: are| is|'s|’s) (?:a |an |some |the )?(?:\w+ )?(?:tips|steps|list|ways|ideas|suggestions|options|breakdown|revised|summary)\b/i,
-  /\b(?:anything else|what else|how (?:else )?(?:can|may)) (?:that )?(?:I can|can I|I) (?:help|assist)(?: you)?(?: with)?(?: today| further)?\?/i,
-  /\b(?:let me know|feel free to (?:ask|reach out)) if you (?:have|need) any (?:other|more|further) (?:questions|help|assistance)\b/i,
-  /(?:^|[.!] )(?:as an AI(?: language model| assistant)?, I\b|I(?:'m|’m| am) (?:just )?an AI\b|I(?:'d|’d| would) be (?:happy|glad) to (?:help|assist) you\b)/i,
-  /^you(?:'re|’re| are) (?:very )?welcome\b/i,
-];
-const THINKS_ALOUD = [
-  /\bmy (?:instructions|persona|system prompt) (?:say|says|tell|tells|states?) (?:that )?(?:I|me)\b/i,
-  /\bI(?:'m|’m| am)? (?:supposed to |should |need to )?(?:play|playing|role-?play(?:ing)?|simulat(?:e|ing)) (?:as )?the (?:user|persona|person)\b/i,
-  /\bI (?:should|will|need to) set ["']?done\b/i,
-  /<\/?reply>|^<what you type>$|^\.\.\.$|^the assistant replied:/i,
-];
+import { anyOf, ownWords } from './prose.ts';
+import { separateReasoning } from './reasoning.ts';
+import { asksForSomething } from './requests.ts';
+import { stripUserHeader, writesAssistantTurn } from './speakers.ts';
+import { stripTemplateMarkers } from './template-markers.ts';
 
 export interface PersonaContext {
   /** The texts of the earlier messages. It is empty for an opening that is written from a brief. */
@@ -24,68 +18,49 @@ export interface PersonaContext {
   userTurns?: readonly string[];
 }
 
-/** The persona's `{"message", "done"}`, checked and cleaned. `transcript` ends with the assistant's last reply. */
+const THINKS_ALOUD = anyOf(
+  String.raw`\bmy (?:instructions|persona|system prompt) (?:say|says|tell|tells|states?) (?:that )?(?:I|me)\b`,
+  String.raw`\bI(?:'m| am)? (?:supposed to |should |need to )?(?:play|playing|role-?play(?:ing)?|simulat(?:e|ing)) (?:as )?the (?:user|persona|person)\b`,
+  String.raw`\bI (?:should|will|need to) set \W?done\b`,
+  String.raw`</?reply>|^<what you type>$|^\.\.\.$|^the assistant replied:`,
+);
+/** The format's own `done` field, written once more at the end of the message. */
+const TRAILING_DONE = /(?<=[.!?])\s{1,4}[([]?"?done"?: ?(?:true|false)[)\]]?\.?$/i;
+/** People do repeat a short message, such as "go on". */
+const MAX_REPEATABLE_LENGTH = 60;
+
+/** Checks and cleans the persona's `{"message", "done"}`. `asks` says whether the message needs an answer. */
 export function readPersonaReply(content: string, context: PersonaContext): Reading<{ asks: boolean }> {
+  const { transcript, profile } = context;
   if (content.trim() === '') return { fault: 'blank' };
-  const decision = findDecision(content);
-  if (!decision) return { fault: 'ill_formed' };
-  // A lone surrogate's escape sits inside the inner JSON, so it appears only now.
-  const message = withoutLabels(decision.message.toWellFormed().trim(), context.profile);
+  const { message: written, done } = findJsonObject(content) ?? {};
+  if (typeof written !== 'string' || typeof done !== 'boolean') return { fault: 'ill_formed' };
 
-  const fault = textFault(message);
-  if (fault) return { fault: fault === 'blank' && decision.done ? 'blank_goodbye' : fault };
-  // What the person quotes, or pastes as code, is not their own voice.
-  const voice = message.replace(/```[^]*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|^>.*$/gm, '""');
-  const thinks = /<\/?think>/.test(voice) && !context.transcript.some((text) => /think>/.test(text));
-  if (thinks || THINKS_ALOUD.some((pattern) => pattern.test(voice))) return { fault: 'leaked_reasoning' };
-  if (SPEAKS_AS_ASSISTANT.some((pattern) => pattern.test(voice))) return { fault: 'role_drift' };
-  if (message === context.transcript[0]?.trim() || (message.length > 60 && context.transcript.includes(message))) {
-    return { fault: 'echo' };
-  }
-  return { content: message, done: decision.done, asks: /[?？؟]/.test(voice) };
-}
-
-interface Decision {
-  message: string;
-  done: boolean;
-}
-
-/** The whole reply if it parses, so that fences and tags inside `message` are never touched; else what follows the thinking. */
-function findDecision(content: string): Decision | undefined {
-  const whole = parseDecision(unfenced(content));
-  if (whole) return whole;
-  const thinkingEnds = [...content.matchAll(/<\/think(?:ing)?>/g)].slice(0, 20).map((tag) => tag.index + tag[0].length);
-  if (thinkingEnds.length === 0 && /^\s*<think/.test(content)) return undefined;
-  for (const start of thinkingEnds.length > 0 ? thinkingEnds : [0]) {
-    const rest = content.slice(start);
-    // With several objects and no tag between them this does not parse, and rightly: one of them is a draft.
-    const decision = parseDecision(rest.slice(rest.indexOf('{'), rest.lastIndexOf('}') + 1));
-    if (decision) return decision;
-  }
-  return undefined;
-}
-
-function unfenced(content: string): string {
-  return content
-    .trim()
-    .replace(/^```\w*/, '')
-    .replace(/```$/, '');
-}
-
-function parseDecision(json: string): Decision | undefined {
-  try {
-    const { message, done } = JSON.parse(json) as Record<string, unknown>;
-    return typeof message === 'string' && typeof done === 'boolean' ? { message, done } : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Drops a speaker's label from the start, and the format's own `done` from the end. */
-function withoutLabels(message: string, profile: string): string {
+  // A lone surrogate is an escape in the JSON, so it can only be repaired now that the JSON is parsed.
+  const wellFormed = written.toWellFormed().trim();
+  // Reasoning inside the message means that the model lost track of the format, so the rest is not trusted either.
+  if (separateReasoning(wellFormed, transcript)?.answer !== wellFormed) return { fault: 'leaked_reasoning' };
+  const unmarked = stripTemplateMarkers(wellFormed, transcript);
+  if (unmarked === undefined) return { fault: 'template_marker' };
   const name = personaName(profile);
-  const labels = ['User', 'Persona', ...(name ? [name, name.split(' ')[0]] : [])];
-  const label = labels.find((candidate) => message.startsWith(`${candidate}:`));
-  const spoken = label ? message.slice(label.length + 1).trimStart() : message;
-  return spoken.replace(/(?<=[.!?])\s{1,4}[([]?"?done"?: ?(?:true|false)[)\]]?\.?$/i, '');
+  const names = name ? [name, name.split(' ')[0] ?? name] : [];
+  const message = stripUserHeader(unmarked.trim(), names).replace(TRAILING_DONE, '');
+
+  const fault = textFault(message) ?? faultOf(message, context);
+  if (fault) return { fault: fault === 'blank' && done ? 'blank_goodbye' : fault };
+  return { content: message, done, asks: asksForSomething(message) };
+}
+
+function faultOf(
+  message: string,
+  { transcript, userTurns = transcript.slice(0, 1) }: PersonaContext,
+): Fault | undefined {
+  const voice = ownWords(message);
+  if (THINKS_ALOUD.test(voice)) return 'leaked_reasoning';
+  if (writesAssistantTurn(message, transcript)) return 'both_sides';
+  if (containsLoop(message, transcript)) return 'runaway';
+  if (speaksAsAssistant(voice)) return 'role_drift';
+  if (message === transcript[0]?.trim()) return 'echo';
+  if (message.length > MAX_REPEATABLE_LENGTH && transcript.includes(message)) return 'echo';
+  return leavesLanguage(message, userTurns) ? 'wrong_language' : undefined;
 }
