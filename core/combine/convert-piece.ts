@@ -20,7 +20,7 @@ function problemIn(messages: string): string {
 
 /** The query that gives every row of `raw` its 16 columns, and says whether it is written, merged or dropped. */
 export function conversionSql(source: Source): string {
-  const { key = `_file || ':' || _row`, dropped, malformed, rawRows, merged, ...values } = source.mapping;
+  const { key = `_file || ':' || _row`, dropped, droppedPart, malformed, rawRows, merged, ...values } = source.mapping;
   const columns = unifiedSelect({
     ...values,
     conversation_id: stableUuid(`${text(`${source.name}:`)} || ${key}`),
@@ -31,7 +31,7 @@ export function conversionSql(source: Source): string {
   return `
     WITH mapped AS (
       SELECT ${columns}, _file, _row, ${rawRows ?? 1} AS _raw_rows, ${merged ?? false} AS _merged,
-        (${dropped ?? 'NULL'})::VARCHAR AS _dropped, (${malformed ?? 'NULL'})::VARCHAR AS _malformed
+        (${dropped ?? 'NULL'})::VARCHAR AS _dropped, (${malformed ?? 'NULL'})::VARCHAR AS _malformed${droppedPart ? `, ${droppedPart} AS _dropped_part` : ''}
       FROM (${source.from ?? 'FROM raw'})),
     checked AS (
       SELECT *, CASE WHEN _dropped IS NULL THEN coalesce(
@@ -55,28 +55,30 @@ export async function convertPiece(db: Database, source: Source, raw: Table<RawR
   const tally = addTallies([]);
   let countedAndKept = 0;
   // For speed, only rows that are dropped, merged or made from several raw rows are passed to JavaScript to be counted.
-  defineCountRow(db, ({ file, row, rawRows, isMerged, reason, problem }) => {
+  defineCountRow(db, ({ file, row, rawRows, isMerged, reason, problem, droppedPart }) => {
+    const count = (counts: Record<string, number>, key: string, rows = 1) => (counts[key] = (counts[key] ?? 0) + rows);
     tally.raw += rawRows;
     const isNew = !tally.problems.some((other) => other.row === row && other.file === file);
     if (problem && tally.problems.length < MAX_PROBLEMS && isNew) tally.problems.push({ file, row, problem });
-    if (reason) {
-      const counts = rawRows > 0 ? tally.dropped : (tally.droppedParts ??= {});
-      counts[reason] = (counts[reason] ?? 0) + Math.max(rawRows, 1);
-    } else if (isMerged) tally.merged += rawRows;
+    if (reason && rawRows > 0) count(tally.dropped, reason, rawRows);
+    else if (reason) count((tally.droppedParts ??= {}), reason);
+    else if (isMerged) tally.merged += rawRows;
     else {
       countedAndKept++;
+      if (droppedPart) count((tally.droppedParts ??= {}), droppedPart);
       tally.written += Math.min(rawRows, 1);
       tally.merged += Math.max(rawRows - 1, 0);
     }
     return !reason && !isMerged;
   });
+  const droppedPart = source.mapping.droppedPart ? `coalesce(_dropped_part, '')` : `''`;
   // The OFFSET keeps the filter from being pushed down, where it would build every conversation a second time.
   const { rowsChanged: rows } = await db.connection.run(`
     COPY (
       SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')}
       FROM (WITH raw AS NOT MATERIALIZED (FROM ${raw}) FROM (${conversion}) ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
-      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 THEN true ELSE
-        count_row(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, '')) END)
+      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 AND ${droppedPart} = '' THEN true ELSE
+        count_row(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, ''), ${droppedPart}) END)
     TO ${text(to)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '16MB',
       STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
   const plain = rows - countedAndKept;
@@ -87,19 +89,20 @@ interface CountedRow extends Problem {
   rawRows: number;
   isMerged: boolean;
   reason: string;
+  droppedPart: string;
 }
 
 function defineCountRow(db: Database, keep: (row: CountedRow) => boolean): void {
   db.connection.registerScalarFunction(
     DuckDBScalarFunction.create({
       name: 'count_row',
-      parameterTypes: [VARCHAR, DOUBLE, DOUBLE, BOOLEAN, VARCHAR, VARCHAR],
+      parameterTypes: [VARCHAR, DOUBLE, DOUBLE, BOOLEAN, VARCHAR, VARCHAR, VARCHAR],
       returnType: BOOLEAN,
       volatile: true,
       mainFunction(_, input, output) {
-        const rows = input.getRows() as [string, number, number, boolean, string, string][];
-        for (const [at, [file, row, rawRows, isMerged, reason, problem]] of rows.entries()) {
-          output.setItem(at, keep({ file, row, rawRows, isMerged, reason, problem }));
+        const rows = input.getRows() as [string, number, number, boolean, string, string, string][];
+        for (const [at, [file, row, rawRows, isMerged, reason, problem, droppedPart]] of rows.entries()) {
+          output.setItem(at, keep({ file, row, rawRows, isMerged, reason, problem, droppedPart }));
         }
         output.flush();
       },

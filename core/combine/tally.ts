@@ -15,7 +15,7 @@ export interface Tally {
   merged: number;
   /** By reason. */
   dropped: Record<string, number>;
-  /** Where one raw row gives several rows: the ones left out after its first, by reason. */
+  /** What was left out of raw rows that were otherwise kept, such as a later turn or an unreadable time, by reason. */
   droppedParts?: Record<string, number>;
   /** Rows of the result. More than `written` where one raw row gives several. */
   rows: number;

@@ -1,8 +1,15 @@
+import { textList } from '../../storage/tables/sql.ts';
 import { hasText, isModelName, isRole, language, message, role, unixTime, utc } from '../schema/mapping.ts';
 import type { Source } from '../schema/source.ts';
 
+/** Formats that cannot be mistaken for another. `01/02/2024` can, so it is counted as unreadable. */
+const TIME_FORMATS = [
+  '%B %d, %Y at %I:%M %p',
+  ...['%d.%m.%Y', '%d %b %Y', '%b %d, %Y'].flatMap((day) => [`${day} %H:%M:%S`, `${day} %H:%M`]),
+];
+
 const time = (cell: string) => `coalesce(
-  ${unixTime(`replace(${cell}, 'ts:', '')`)}, ${utc(cell)}, ${utc(`try_strptime(${cell}, '%B %d, %Y at %I:%M %p')`)})`;
+  ${unixTime(`replace(${cell}, 'ts:', '')`)}, ${utc(cell)}, ${utc(`try_strptime(${cell}, ${textList(TIME_FORMATS)})`)})`;
 const earliest = (value: string, where = `${value} <> ''`) => `arg_min(${value}, place) FILTER (${where})`;
 
 export const sharechat: Source = {
@@ -31,9 +38,10 @@ export const sharechat: Source = {
         list(CASE WHEN speaker = 'user' THEN ${language('detected_language_final')} END) AS languages,
         ${earliest('model', `speaker = 'assistant' AND ${isModelName('model')}`)} AS model,
         ${earliest('message_create_time')} AS sent, ${earliest('create_time')} AS begun, ${earliest('created_at')} AS made
-      FROM (SELECT *, ${role('role')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
+      FROM (SELECT *, ${role('trim(role)')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
       GROUP BY _file, url),
-    sorted AS (SELECT *, list_grade_up(places) AS by_index FROM grouped)
+    sorted AS (
+      SELECT *, list_grade_up(places) AS by_index, coalesce(${time('sent')}, ${time('begun')}, ${time('made')}) AS started FROM grouped)
     SELECT *, list_filter(by_index, lambda p, i: i = 1 OR places[p] <> places[by_index[i - 1]]) AS spoken_order FROM sorted`,
   mapping: {
     key: `split_part(_file, '_', 1) || ':' || url`,
@@ -45,7 +53,8 @@ export const sharechat: Source = {
     messages: 'list_select(said, spoken_order)',
     model: 'model',
     language: 'list_mode(list_select(languages, spoken_order))',
-    created_at: `coalesce(${time('sent')}, ${time('begun')}, ${time('made')})`,
+    created_at: 'started',
+    droppedPart: `CASE WHEN started IS NULL AND ${hasText('concat(sent, begun, made)')} THEN 'a time in an unknown format' END`,
   },
   notes:
     "A raw row is one message; a row here is one shared conversation. A message that upstream repeats is kept once, and a conversation with different messages at one index is dropped. Only a message's plain text is kept: Claude's artifacts, which upstream keeps in `version`, are left out, as are reasoning and cited sources. The language is the commonest among the user's messages. Times with no zone are read as UTC.",

@@ -13,8 +13,10 @@ const MAX_ROWS_ABOVE = 10;
 export interface CsvHeader {
   names: string[];
   delimiter: string;
-  /** DuckDB would take this from a piece's first line break, even one inside a cell. */
-  lineEnd: string;
+  /** Whether a space follows each delimiter, as in a file that was typed by hand. It is not part of the cell. */
+  isSpaced: boolean;
+  /** The last character of a line. DuckDB would take it from a piece's first line break, even one inside a cell. */
+  lineEnd: '\n' | '\r';
   /** Where in the file the first row begins. */
   bytes: number;
   /** The index of a column, or -1. */
@@ -42,8 +44,9 @@ export async function readHeader(file: RawFile, source: Pick<Source, 'columns'>)
     if (column !== names.lastIndexOf(comparable(name))) throw new InputError(`its header has ${name} twice`);
     return column;
   };
-  const lineEnd = /\r\n$|\r$/.exec(head.toString('latin1', 0, best.bytes))?.[0] ?? '\n';
-  return { ...best, lineEnd, columnOf };
+  const lineEnd = head[best.bytes - 1] === 0x0d ? '\r' : '\n';
+  const isSpaced = best.names.length > 1 && best.names.slice(1).every((name) => name.startsWith(' '));
+  return { ...best, isSpaced, lineEnd, columnOf };
 }
 
 function firstRows(head: Buffer, delimiter: string): Pick<CsvHeader, 'names' | 'delimiter' | 'bytes'>[] {

@@ -19,6 +19,8 @@ export interface Mapping extends Partial<
   key?: string;
   /** The reason to leave this row out, or null. */
   dropped?: string;
+  /** The reason that one of a kept row's values is left out, or null. */
+  droppedPart?: string;
   /** What is wrong with the row's layout, or null. */
   malformed?: string;
   /** How many raw rows this row accounts for; 1 by default. */

@@ -190,6 +190,19 @@ describe('converting a source', () => {
     );
   });
 
+  it('counts a time that could be read in two ways, and keeps its row', async () => {
+    const tally = await tallyOf('sharechat', {
+      [SHARECHAT]: csv([{ ...line('x', '1', 'user'), created_at: '01/02/2024' }]),
+    });
+    assert.deepEqual([tally.rows, tally.droppedParts], [1, { 'a time in an unknown format': 1 }]);
+  });
+
+  it('reads a CSV file with a space after each comma', async () => {
+    const typed = 'url, message_index, role, plain_text\nx, 1, user, "Tea, please"\nx, 2, llm, Yes\n';
+    const { folder } = await convert('sharechat', { [SHARECHAT]: typed });
+    assert.deepEqual((await releasedRows(folder.release, 'sharechat'))[0].messages, [u('Tea, please'), a('Yes')]);
+  });
+
   it('reads a CSV file as a spreadsheet saves it', async () => {
     const lines = ['Shared chats', '', 'URL;Message Index;Role;Plain Text', 'x;1;user;"Tea; or café?"', ''];
     const { folder } = await convert('sharechat', {

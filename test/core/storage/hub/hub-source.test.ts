@@ -175,7 +175,7 @@ assert publish_blob_to_shared_store(
     await assert.rejects(fetch('/README.md'), refused(/is gated. Accept its terms at http/));
     await assert.rejects(fetch('2/README.md'), refused(/no dataset acme\/tides2/));
     await assert.rejects(fetch('@v9/README.md'), refused(/no such revision/));
-    await assert.rejects(fetch('/data/*.csv'), refused(/No file matches.*data\/empty.jsonl/));
+    await assert.rejects(fetch('/data/*.csv', { token: 'hf_right' }), refused(/No file matches.*data\/empty.jsonl/));
     await assert.rejects(fetch('/absent/*.csv'), refused(/No file matches/));
     await assert.rejects(fetch('@../README.md'), refused(/not a Hub path/));
   });
