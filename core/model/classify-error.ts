@@ -1,4 +1,4 @@
-import { MAX_WAIT_MS } from './capacity/refusals.ts';
+import { MAX_WAIT_MS } from './capacity/rejection-streaks.ts';
 import type { CallError, Outcome, RequestFix } from './outcome.ts';
 import { ERROR_RULES, type ErrorMeaning, type ErrorRule } from './provider-rules.ts';
 import { capOf, type RequestBody } from './request-format.ts';
@@ -31,7 +31,15 @@ export function classifyError(error: ServerError, headers: ReplyHeaders, context
   const [code] = error.codes;
   const label = code && code !== String(error.status) ? ` ${quote(code)}` : '';
   const cause = `HTTP ${error.status}${label}: ${quote(error.message)}`;
-  return { ...callErrorOf(rule?.means, cause, retryAfterMs), fix: rule && fixOf(rule, search) };
+  const means = rule?.means === 'throttled' && isQuotaSpent(headers, sent) ? 'over-quota' : rule?.means;
+  return { ...callErrorOf(means, cause, retryAfterMs), fix: rule && fixOf(rule, search) };
+}
+
+/** Whether the rate-limit headers show that this request did not fit what was left of a quota. */
+function isQuotaSpent(headers: ReplyHeaders, sent: RequestBody): boolean {
+  const left = (unit: string): number => parseFloat(String(headers[`x-ratelimit-remaining${unit}`]));
+  // Azure sends -1 for a quota that it does not track.
+  return left('') === 0 || left('-requests') === 0 || (left('-tokens') >= 0 && left('-tokens') < (capOf(sent) ?? 1));
 }
 
 function applies({ status, code, says = [] }: ErrorRule, error: ServerError, search: Search): boolean {

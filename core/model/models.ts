@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ColloquyError } from '../errors.ts';
-import { MAX_WAIT_MS } from './capacity/refusals.ts';
+import { MAX_WAIT_MS } from './capacity/rejection-streaks.ts';
 import { ChatClient } from './chat-client.ts';
 import type { ChatRequest } from './chat-request.ts';
 import type { Demand } from './demand.ts';

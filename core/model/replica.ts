@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../format.ts';
 import { Gate } from './capacity/gate.ts';
-import { MAX_WAIT_MS } from './capacity/refusals.ts';
+import { MAX_WAIT_MS } from './capacity/rejection-streaks.ts';
 import type { ChatClient, Reply } from './chat-client.ts';
 import type { ChatRequest } from './chat-request.ts';
 import { spendOf, type Outcome } from './outcome.ts';
@@ -95,8 +95,8 @@ export class Replica {
   async send(request: ChatRequest, options: SendOptions): Promise<(Reply & { ms: number }) | undefined> {
     const { isProbe = false, shouldStop } = options;
     const { client, deadlineMs, stallMs, isFlex } = this.options;
-    const leave = await this.gate.enter(options);
-    if (!leave) return undefined;
+    const permit = await this.gate.enter(options);
+    if (!permit) return undefined;
     const startedAt = Date.now();
     if (this.gate.calls === 1 && !this.throttling) this.progressAt = startedAt;
     const reply = await client.complete(request, {
@@ -105,11 +105,15 @@ export class Replica {
       shouldStop,
       isProbe,
       lastResort: isProbe || startedAt - (this.throttling?.since ?? startedAt) > QUOTA_REFILLED_MS,
-      onFirstToken: () => (this.progressAt = Date.now()),
+      onStream: permit.onStream,
+      onFirstToken: () => {
+        this.progressAt = Date.now();
+        permit.onFirstToken();
+      },
     });
     this.record(reply, isProbe);
-    if (reply.kind === 'throttled') leave({ ...reply, kind: 'rejected' });
-    else leave({ kind: reply.kind === 'completion' ? 'served' : 'failed' });
+    if (reply.kind === 'throttled') permit.release({ ...reply, kind: 'rejected' });
+    else permit.release({ kind: reply.kind === 'completion' ? 'served' : 'failed' });
     return { ...reply, ms: Date.now() - startedAt };
   }
 

@@ -3,8 +3,8 @@ import type { RawReply } from './transport.ts';
 
 /** Up to this many streams at once, every call is streamed. Past it, only a sample is, to time first tokens. */
 const FREE_STREAMS = 64;
-const SAMPLE_ONE_IN = 8;
-/** No further stream is started while the event loop is busier than this. */
+const SAMPLE_ONE_IN = { idle: 8, busy: 32 };
+/** While the event loop is busier than this, only the thinner sample is streamed. */
 const MAX_UTILIZATION = 0.6;
 const UTILIZATION_SPAN_MS = 1000;
 
@@ -21,7 +21,8 @@ export class StreamBudget {
       this.isBusy = lately.utilization > MAX_UTILIZATION;
       this.measured = performance.eventLoopUtilization();
     }
-    return !this.isBusy && (this.open < FREE_STREAMS || ++this.skipped % SAMPLE_ONE_IN === 0);
+    if (this.isBusy) return ++this.skipped % SAMPLE_ONE_IN.busy === 0;
+    return this.open < FREE_STREAMS || ++this.skipped % SAMPLE_ONE_IN.idle === 0;
   }
 }
 

@@ -1,12 +1,16 @@
 import { Capacity, type CallEnd, type CapacityOptions } from './capacity.ts';
 
-/** Gives the place back, saying how the call ended. */
-export type Leave = (end: CallEnd) => void;
+/** One call's place among those in flight, through which it reports how it goes. */
+export interface Permit {
+  onStream(this: void): void;
+  onFirstToken(): void;
+  release(end: CallEnd): void;
+}
 
-/** Lets calls through to one endpoint as fast as it can take them. Those waiting here are what keeps it busy. */
+/** Lets calls through to one endpoint as fast as it can take them. The others wait here in line. */
 export class Gate {
   private readonly capacity: Capacity;
-  private readonly waiting: ((leave: Leave | undefined) => void)[] = [];
+  private readonly waiting: ((permit: Permit | undefined) => void)[] = [];
   private timer?: NodeJS.Timeout;
 
   constructor(options: CapacityOptions) {
@@ -22,12 +26,12 @@ export class Gate {
   }
 
   /** Undefined if the caller was turned away, or `signal` fired, before its turn came. */
-  enter(options: { first: boolean; signal?: AbortSignal }): Promise<Leave | undefined> {
+  enter(options: { first: boolean; signal?: AbortSignal }): Promise<Permit | undefined> {
     const { first, signal } = options;
     return new Promise((resolve) => {
-      const answer = (leave: Leave | undefined): void => {
+      const answer = (permit: Permit | undefined): void => {
         signal?.removeEventListener('abort', withdraw);
-        resolve(leave);
+        resolve(permit);
       };
       const withdraw = (): void => {
         this.waiting.splice(this.waiting.indexOf(answer), 1);
@@ -46,7 +50,7 @@ export class Gate {
     this.admit();
   }
 
-  /** For when the endpoint goes down: those waiting may find another replica. */
+  /** Sends every waiting call back, so that it can look for another replica. */
   turnAway(): void {
     this.capacity.interrupted();
     for (const answer of this.waiting.splice(0)) answer(undefined);
@@ -62,9 +66,16 @@ export class Gate {
         return;
       }
       const call = capacity.sent(now);
-      this.waiting.shift()?.((end) => {
-        capacity.ended(call, end, performance.now());
-        this.admit();
+      this.waiting.shift()?.({
+        onStream: () => (call.isStreamed = true),
+        onFirstToken: () => {
+          capacity.started(call, performance.now());
+          this.admit();
+        },
+        release: (end) => {
+          capacity.ended(call, end, performance.now());
+          this.admit();
+        },
       });
     }
   }

@@ -4,25 +4,26 @@ const FIRST_LIMIT = 16;
 
 interface Measure {
   limit: number;
-  /** Replies a millisecond. */
+  /** Replies per millisecond. */
   rate: number;
   /** Mean time of a call, by Little's law. */
   latency: number;
 }
 
 /**
- * Sizes the calls in flight for an endpoint that queues silently: raises the limit while that raises throughput, and
+ * Sizes the calls in flight for an endpoint that queues silently. It raises the limit while that raises throughput, and
  * rests somewhat above that point. It compares neighbouring rounds only, so a model that gets slower during the day is
  * not mistaken for a queue.
  */
 export class ThroughputClimber {
   limit = FIRST_LIMIT;
+  /** Growing quickly, holding still, or testing for one round whether more or fewer calls would do better. */
   private mode: 'climb' | 'rest' | 'up' | 'down' = 'climb';
   private previous?: Measure;
   private quickest = Infinity;
   private restRounds = 0.5;
   private rested = 0;
-  /** Since the last try of more calls. */
+  /** Whether fewer calls have been tested since more were last tested. */
   private triedFewer = false;
   private round = newRound();
   private readonly maxMeanMs: number;
@@ -62,6 +63,13 @@ export class ThroughputClimber {
     this.move('climb', reached / 3);
   }
 
+  /** Goes on from a limit that the endpoint has shown by other means to be ready for. */
+  raiseTo(limit: number): void {
+    if (Math.min(limit, MAX_CALLS) <= this.limit) return;
+    this.previous = undefined;
+    this.move('climb', limit);
+  }
+
   /** Forgets the round in progress, after a pause that says nothing about capacity. */
   restartRound(): void {
     this.round = newRound();
@@ -96,7 +104,7 @@ export class ThroughputClimber {
         const step = current.latency > 1.75 * this.quickest ? 2 : 3;
         return this.move('climb', (this.mode === 'climb' ? step : 1) * this.limit);
       }
-      // The lower limit was nearly enough. A first estimate gets a margin; a routine try must not ratchet upwards.
+      // The lower limit was nearly enough. A first estimate gets a margin; a routine test gets none, or the limit would creep up.
       return this.rest((this.mode === 'climb' ? 1.4 : 1) * previous.limit);
     }
     if (this.mode === 'down') {
@@ -118,7 +126,7 @@ export class ThroughputClimber {
 
   /**
    * Whether the extra calls in flight bought a fair share of extra throughput. Behind a long queue they must buy nearly
-   * all of it: a smaller gain is only taken from other workers, which would answer in kind.
+   * all of it: a smaller gain is only taken from other workers, which would then raise their own limits too.
    */
   private paysOff(fewer: Measure, more: Measure): boolean {
     const share = this.seemsQueued(more) ? 0.8 : 0.33;

@@ -129,6 +129,15 @@ describe('what a server sent, as an outcome', () => {
     });
   }
 
+  it('knows a spent quota by the rate-limit headers, if the message names none', () => {
+    const overQuota = ([unit, left]) => classify(429, '', { [`x-ratelimit-remaining-${unit}`]: left }).overQuota;
+    const spent = [
+      ['requests', '0'],
+      ['tokens', '150'],
+    ];
+    assert.deepEqual([...spent, ['requests', '7'], ['tokens', '90000'], ['tokens', '-1']].filter(overQuota), spent);
+  });
+
   it('keeps the words of a flat error', () => {
     assert.match(
       classify(400, { object: 'error', message: 'top_k is out of range' }).cause,

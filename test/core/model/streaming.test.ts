@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, it } from 'mocha';
 import { eventsOf } from '../../../core/model/simulator/simulator.ts';
 import { StreamBudget } from '../../../core/model/stream-policy.ts';
-import { ask, closeServers, completionOf, modelsAt, simulator } from './calling.ts';
+import { until } from '../../support/project.ts';
+import { ask, askMany, closeServers, completionOf, modelsAt, simulator } from './calling.ts';
 
 const delta = (fields, finish_reason = null) => ({ choices: [{ delta: fields, finish_reason }] });
 const DONE = 'data: [DONE]\n\n';
@@ -38,6 +39,20 @@ describe('a streamed call', () => {
       [streamed.usage.output, streamed.billing, streamed.fingerprint],
       [plain.usage.completion_tokens, {}, plain.system_fingerprint],
     );
+  });
+
+  it('lets in more calls when its first token comes, before any call has ended', async () => {
+    const endpoint = await simulator({
+      intercept: () => ({
+        events: (async function* () {
+          yield delta({ content: 'x' });
+          await allIn;
+          yield* [delta({}, 'stop'), DONE];
+        })(),
+      }),
+    });
+    const allIn = until(() => endpoint.books().requests === 40);
+    assert.ok((await askMany(modelsAt(endpoint.url), 40)).every(({ content }) => content === 'x'));
   });
 
   it('is read however it is framed', async () => {
@@ -169,9 +184,9 @@ describe('whether a call is streamed', () => {
     assert.equal(budget.open, 64 + (1000 - 64) / 8);
   });
 
-  it('is no while the event loop is busy', () => {
+  it('is seldom while the event loop is busy', () => {
     const budget = new StreamBudget();
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1050);
-    assert.equal(budget.allowsAnother(), false);
+    assert.equal(Array.from({ length: 64 }, () => budget.allowsAnother()).filter(Boolean).length, 2);
   });
 });

@@ -6,24 +6,24 @@ export interface SentCall {
   at: number;
 }
 
-/** Counts the calls that an endpoint refuses in a row, and pauses for as long as it refuses all. */
-export class Refusals {
+/** Counts the calls that an endpoint rejects in a row, and pauses sending for as long as it rejects them all. */
+export class RejectionStreaks {
   /** Nothing is sent before this time. */
   notBefore = 0;
   private sequence = 0;
   private readonly rejectedLately = new Set<number>();
   private pauses = 0;
   private pausedAt = -Infinity;
-  /** After a pause one call goes ahead, and the rest wait this long to hear whether it is refused. */
-  private scoutMs = 0;
+  /** After a pause one call goes ahead, and the rest wait this long to hear whether it is rejected. */
+  private trialWaitMs = 0;
 
   sent(now: number): SentCall {
-    if (this.scoutMs > 0) this.notBefore = now + this.scoutMs;
-    this.scoutMs = 0;
+    if (this.trialWaitMs > 0) this.notBefore = now + this.trialWaitMs;
+    this.trialWaitMs = 0;
     return { sequence: ++this.sequence, at: now };
   }
 
-  /** The length of the run that this call is part of, in the order of sending. */
+  /** Returns the length of the streak that this call is part of, in the order of sending. */
   rejected({ sequence }: SentCall): number {
     let [first, last] = [sequence, sequence];
     while (this.rejectedLately.has(first - 1)) first--;
@@ -42,6 +42,6 @@ export class Refusals {
         : Math.min(retryAfterMs, MAX_WAIT_MS);
     this.pausedAt = now;
     this.notBefore = Math.max(this.notBefore, now + ms);
-    if (ms > 0) this.scoutMs = Math.min(2 * (now - call.at) + 10, 1000);
+    if (ms > 0) this.trialWaitMs = Math.min(2 * (now - call.at) + 10, 1000);
   }
 }
