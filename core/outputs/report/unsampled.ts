@@ -1,7 +1,7 @@
 import type { Database } from '../../storage/tables/database.ts';
 import type { Table } from '../../storage/tables/table.ts';
 import type { Marked } from './marks.ts';
-import type { Sampled } from './sample.ts';
+import type { Sample } from './sample.ts';
 
 /** Conversations whose text is not on the page, and that have the same marks and scores. */
 export interface UnsampledGroup {
@@ -13,16 +13,12 @@ export interface UnsampledGroup {
 }
 
 /** Ids with no mark and no score get less room, since there is seldom a reason to pick them. */
-export const MAX_ID_BYTES = { markedOrScored: 16e6, other: 1e6 };
+const MAX_ID_BYTES = { markedOrScored: 16e6, other: 1e6 };
 const GROUP_OVERHEAD_BYTES = 100;
 
 /** Lets the page count and pick every conversation that matches a filter, and not only those that it can show. */
-export async function unsampledGroups(
-  db: Database,
-  marked: Table<Marked>,
-  sampled: Table<Sampled>,
-): Promise<UnsampledGroup[]> {
-  const unsampled = `${marked} ANTI JOIN ${sampled} USING (id)`;
+export async function unsampledGroups(db: Database, marked: Table<Marked>, sample: Sample): Promise<UnsampledGroup[]> {
+  const unsampled = `${marked} ANTI JOIN ${sample.ids} USING (id)`;
   const groups = await db.createTable(
     'report_groups',
     `SELECT marks, scores, count(*) AS count, len(marks) + len(scores) = 0 AS isOther,

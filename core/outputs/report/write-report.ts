@@ -11,7 +11,7 @@ import { measureRows, measuresTable, type MeasureColumn } from './measures-table
 import { renderPage } from './page.ts';
 import { openPairs, pairsTable } from './pair-figures.ts';
 import { runFigures } from './run-figures.ts';
-import { sampleConversations, type Sampled } from './sample.ts';
+import { sampleConversations } from './sample.ts';
 import { scoreFigures } from './score-figures.ts';
 import { toolFigures } from './tool-figures.ts';
 import { unsampledGroups } from './unsampled.ts';
@@ -43,7 +43,7 @@ export async function writeReport(
   const pairs = await openPairs(dataset);
   const marked = await markConversations(dataset, pairs);
   signal?.throwIfAborted();
-  const sampled = await sampleConversations(dataset, marked);
+  const sample = await sampleConversations(dataset, marked);
   signal?.throwIfAborted();
 
   const { id: folderId } = await folder.open();
@@ -66,10 +66,9 @@ export async function writeReport(
     excluded: release.exclude,
     redone: await db.all(`SELECT promptId, edition FROM ${outcomes} WHERE edition > 0 ORDER BY ordinal`),
     marks: MARKS,
-    unsampled: await unsampledGroups(db, marked, sampled),
+    unsampled: await unsampledGroups(db, marked, sample),
   };
-  const conversations = await db.all<Pick<Sampled, 'json'>>(`SELECT json FROM ${sampled} ORDER BY ordinal`);
-  const page = await renderPage(data, `[${conversations.map(({ json }) => json).join(',')}]`);
+  const page = await renderPage(data, sample.json);
   const path = folder.private('report.html');
   await replaceFile(path, (draft) => writeFile(draft, page));
   return { path, quality, table, realism };
