@@ -7,16 +7,25 @@ export const FLAGS = {
   recites_profile: 'The user recites the profile',
   thanks_loop: 'Thank-you loop',
   open_question: "Ends on the user's unanswered question",
+  personal_data: 'Holds an email address, a phone number or a card number',
   near_duplicate: 'Near-duplicate of another conversation',
+  duplicate_opening: 'Opens almost like another conversation',
 } as const;
 
 export type Flag = keyof typeof FLAGS;
 export const FLAG_NAMES = Object.keys(FLAGS) as Flag[];
 
+/** The flags that come from one conversation's text. The others come from comparing conversations. */
+export type TextFlag = Exclude<Flag, 'near_duplicate' | 'duplicate_opening'>;
+export const TEXT_FLAGS = FLAG_NAMES.filter((flag) => flag !== 'near_duplicate' && flag !== 'duplicate_opening');
+
+/** The flags that look for phrases, and so work only in some languages. */
+export const PHRASE_FLAGS: readonly Flag[] = ['assistant_like', 'refusal', 'disowned', 'thanks_loop'];
+
 /** A turn of up to this many words is short. */
 export const SHORT_TURN_WORDS = 5;
 
-/** Counts for each conversation, also columns. "User" is every user turn after the opening prompt. */
+/** What is counted in each conversation. These are columns too. Messages that came from the source are not counted. */
 export const COUNT_NAMES = [
   'user_turns',
   'user_words',
@@ -25,6 +34,7 @@ export const COUNT_NAMES = [
   'thanks_turns',
   'assistant_turns',
   'assistant_words',
+  'unread_turns',
   'tool_calls',
   'argument_errors',
 ] as const;

@@ -1,14 +1,20 @@
-// What a character folds to. Any other value is the letter itself, and no letter is this small.
+// Folding reduces a character to a plain lower-case letter, or to one of these codes. No letter is this small.
 const UNSEEN = 0;
+/** An accent or apostrophe, which is skipped without ending the word. */
 const SILENT = 1;
-/** Several letters, half a surrogate pair, or a letter that is a word by itself. */
+/** Needs the slow path: it folds to several letters, is half of a surrogate pair, or is a word by itself. */
 const SPECIAL = 2;
+/** Ends a word. */
 const BREAK = 3;
 
 const LETTER = /[\p{L}\p{N}]/u;
 const ACCENT_OR_APOSTROPHE = /[\p{M}'’ʼ]/u;
-const UNSPACED_SCRIPT =
+export const UNSPACED_SCRIPT =
   /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Yi}]/u;
+
+/** The segmenter's time grows faster than its input, so it is given a long run in pieces. */
+const UNSPACED_RUN = new RegExp(`(${UNSPACED_SCRIPT.source}{1,500})`, 'u');
+const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
 
 const unitFolds = new Uint16Array(0x10000);
 let units = new Uint16Array(1024);
@@ -17,7 +23,7 @@ const pointFolds = new Map<number, number[]>();
 function foldPoint(point: number): number[] {
   let folds = pointFolds.get(point);
   if (folds) return folds;
-  // Down, up and down again brings ẞ, ß and SS together, and both forms of sigma.
+  // Lower case, then upper, then lower again makes ẞ, ß and SS the same, and both forms of sigma too.
   const cased = String.fromCodePoint(point).normalize('NFKD').toLowerCase().toUpperCase();
   folds = Array.from(cased).flatMap((character) => {
     if (ACCENT_OR_APOSTROPHE.test(character)) return [SILENT];
@@ -36,7 +42,7 @@ function foldUnit(unit: number): void {
 
 const BASE = 0x01000193;
 
-/** What `FoldedText.hash` needs for a stretch of this many letters. */
+/** `BASE` to the power of `length`, which `FoldedText.hash` needs for a stretch of that many letters. */
 export function weightOf(length: number): number {
   let weight = 1;
   for (let rest = length, square = BASE; rest > 0; rest >>= 1, square = Math.imul(square, square)) {
@@ -55,7 +61,7 @@ export function scramble(hash: number): number {
 
 /**
  * Text reduced to its letters and digits, without case, accents, spacing or punctuation, and where its words start.
- * In a script written without spaces, each character counts as a word.
+ * In a script written without spaces, `append` counts each character as a word.
  * It holds numbers, not strings, and is cleared and filled again: gigabytes pass through one instance.
  */
 export class FoldedText {
@@ -91,7 +97,24 @@ export class FoldedText {
     return this;
   }
 
-  /** Takes letters and breaks until it meets anything else, and returns where. Most of all time is spent here. */
+  /** Like `append`, but it finds the real words of scripts without spaces, with a dictionary. That is far slower. */
+  appendByDictionary(text: string): this {
+    for (const [index, part] of text.normalize('NFC').split(UNSPACED_RUN).entries()) {
+      if (index % 2 === 0) {
+        this.append(part);
+        continue;
+      }
+      for (const { segment } of segmenter.segment(part)) {
+        const wordsBefore = this.wordCount;
+        this.append(segment);
+        this.wordCount = Math.min(this.wordCount, wordsBefore + 1);
+        this.starts[this.wordCount] = this.letterCount;
+      }
+    }
+    return this;
+  }
+
+  /** Appends letters and breaks up to the first character of another kind, and returns its position. This is the hot loop. */
   private appendPlain(from: number, to: number): number {
     this.reserve(to - from);
     const { prefixes, starts } = this;

@@ -1,49 +1,60 @@
-// These patterns only count and flag, so they may be looser than those that reject a turn. They know English only.
+import { speaksAsAssistantInOtherLanguage } from '../replies/assistant-voice.ts';
+import { guessLanguage } from '../replies/language.ts';
+import { anyOf } from '../replies/prose.ts';
+import { ENGLISH, OTHER_LANGUAGES, READABLE_LANGUAGES, type PhrasePatterns } from './phrase-patterns.ts';
 
-function anyOf(...patterns: string[]): RegExp {
-  return new RegExp(patterns.join('|').replaceAll("'", "['’]"), 'i');
-}
+export { hasQuestionMark as asks } from '../replies/requests.ts';
 
-const THANKS = anyOf(
-  String.raw`\bthanks\b(?! to\b)`,
-  String.raw`\b(?:thank (?:you|u)|thx|tysm|much appreciated|appreciate (?:it|that|this|your|the|you))\b`,
-);
-
-const ASSISTANT_LIKE = anyOf(
-  String.raw`^\W{0,4}(?:certainly[!,]|(?:great|excellent) question\b|you're (?:very |so )?welcome\b)`,
-  String.raw`^\W{0,4}(?:sure|of course|absolutely)[!,.] here(?:'s| is| are)\b`,
-  String.raw`\bas an ai\b(?: language model| assistant|,)`,
-  String.raw`\b(?:i hope (?:this|that) helps|i(?:'d| would) be (?:happy|glad) to (?:help|assist))\b`,
-  String.raw`\b(?:how (?:can|may) i (?:help|assist) you|anything else i can (?:help|assist|do for you))\b`,
-  String.raw`\b(?:let me know if you (?:need|have) any(?:thing)? (?:else|other|more|further)|feel free to (?:ask|reach out))\b`,
-);
-
-const REFUSAL = anyOf(
-  String.raw`\bi(?: can't| cannot| can not| won't| will not|(?:'m| am) (?:unable|not able) to) (?:help(?! but\b)|assist|provide|comply|fulfil|do that|create|generate|write|share|support|engage)`,
-  String.raw`\bi (?:must|have to) (?:respectfully )?(?:decline|refuse)\b`,
-  String.raw`\bsorry,? but i (?:can't|cannot|won't)(?! \w+ enough)`,
-);
-
-const DISOWNING = anyOf(
-  String.raw`\bthere(?:'s| has| (?:may|might|must) have| seems to have) been (?:a|some) (?:kind of |sort of )?mix.?up\b`,
-  String.raw`\bi (?:didn't|did not|never) (?:actually )?(?:ask(?:ed)? (?:for |about )?(?:that|this|any of)|(?:send|sent|write|wrote) (?:that|this))\b`,
-  String.raw`\b(?:that|this) (?:wasn't|was not|isn't|is not) my (?:question|message|request)\b`,
-  String.raw`\b(?:wrong (?:chat|conversation|window)|meant for someone else|(?:sent|pasted) (?:that|this|it) by (?:mistake|accident))\b`,
-);
-
-const QUESTION = /[?？؟](?![\w=&])/;
-const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}'’]*/gu;
-
-export const thanks = (turn: string): boolean => THANKS.test(turn);
-export const soundsLikeAssistant = (turn: string): boolean => ASSISTANT_LIKE.test(turn);
-export const disownsPrompt = (turn: string): boolean => DISOWNING.test(turn);
-export const asks = (turn: string): boolean => QUESTION.test(turn);
+export type Phrases = Record<'thanks' | 'soundsLikeAssistant' | 'refuses' | 'disownsPrompt', (turn: string) => boolean>;
 
 /** A refusal comes first. Further down, the same words are a caveat, or a character speaking. */
-export const refuses = (turn: string): boolean => REFUSAL.test(turn.slice(0, 200));
+const REFUSAL_WITHIN = 200;
+/** A longer reply that begins "As an AI, I have no opinion" goes on to answer anyway. */
+const MAX_NON_ANSWER_LENGTH = 600;
+
+function compile(...languages: PhrasePatterns[]): Phrases {
+  const pattern = (kind: keyof PhrasePatterns): RegExp => anyOf(...languages.flatMap((language) => language[kind]));
+  const [thanks, assistantLike, disowning] = [pattern('thanks'), pattern('assistantLike'), pattern('disowning')];
+  const [refusal, aiDisclaimer, handOver] = [pattern('refusal'), pattern('aiDisclaimer'), pattern('handOver')];
+  const isMultilingual = languages.length > 1;
+  return {
+    thanks: (turn) => thanks.test(turn),
+    soundsLikeAssistant: (turn) =>
+      assistantLike.test(turn) || (isMultilingual && speaksAsAssistantInOtherLanguage(turn)),
+    disownsPrompt: (turn) => disowning.test(turn),
+    refuses: (turn) => {
+      const start = turn.slice(0, REFUSAL_WITHIN);
+      const declines = refusal.test(start) || (turn.length <= MAX_NON_ANSWER_LENGTH && aiDisclaimer.test(start));
+      return declines && !handOver.test(turn.slice(0, 2 * REFUSAL_WITHIN));
+    },
+  };
+}
+
+const IN_ENGLISH = compile(ENGLISH);
+const IN_ANY_LANGUAGE = compile(ENGLISH, OTHER_LANGUAGES);
+export const { thanks } = IN_ANY_LANGUAGE;
+
+const SAMPLE_LENGTH = 160;
+/** A text with fewer words may have no common word of its language just by chance. */
+const MIN_WORDS_TO_JUDGE = 12;
+
+/**
+ * Chooses the patterns for a conversation from a turn of each side, and says whether they can read its language.
+ * English gets its own patterns alone, because that is several times faster.
+ */
+export function phrasesFor(...turns: (string | null | undefined)[]): { phrases: Phrases; isReadable: boolean } {
+  const guesses = turns.map((turn) => guessLanguage(turn?.slice(0, SAMPLE_LENGTH) ?? ''));
+  const best = guesses.reduce((a, b) => (b.evidence > a.evidence ? b : a));
+  const words = guesses.reduce((sum, guess) => sum + guess.words, 0);
+  const isReadable = best.language === undefined ? words < MIN_WORDS_TO_JUDGE : READABLE_LANGUAGES.has(best.language);
+  const isForeign = guesses.some(({ language = 'eng' }) => language !== 'eng');
+  return { phrases: isForeign || words < MIN_WORDS_TO_JUDGE ? IN_ANY_LANGUAGE : IN_ENGLISH, isReadable };
+}
+
+const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}'’]*/gu;
 
 /** The first three words, in lower case. */
-export function openingOf(turn: string): string {
+export function firstWords(turn: string): string {
   const words = turn.slice(0, 48).toWellFormed().match(WORD) ?? [];
   return words.slice(0, 3).join(' ').toLowerCase().replaceAll('’', "'");
 }

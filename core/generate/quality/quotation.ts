@@ -1,4 +1,4 @@
-import { FoldedText, weightOf } from './folded-text.ts';
+import { FoldedText, UNSPACED_SCRIPT, weightOf } from './folded-text.ts';
 
 export interface QuotationRule {
   /** This many consecutive words of a source are a quotation. */
@@ -10,46 +10,62 @@ export interface QuotationRule {
 /** What keeps a row out of a release. */
 export const RELEASE_RULE: QuotationRule = { run: 40, whole: 15 };
 
+/** The multiplier of Fibonacci hashing, which spreads heads over the table. */
 const SPREAD = 0x9e3779b1;
 /** The text is looked up at every third letter, so a passage is entered from each of its first three. */
 const STRIDE = 3;
 
 /**
- * Finds quotations of one source, by Rabin-Karp over letters, so that respacing a quotation does not hide it.
- * Every passage that would be a quotation is entered in a table under its first letters. The text is then read once.
+ * Finds quotations of some sources with the Rabin-Karp algorithm. It compares letters, so new spacing hides nothing.
+ * Every passage that would be a quotation goes into a hash table under its first letters, its "head". The text is then
+ * read once, whatever the number of sources.
  */
 export class QuotationFinder {
   private readonly source = new FoldedText();
-  private sourceText = '';
-  private passageWords = 0;
+  private sources: readonly string[] = [];
+  /** Where each passage starts in `source`, and how many letters it has. Entries past `passageCount` are stale. */
+  private readonly passageStarts: number[] = [];
+  private readonly passageLengths: number[] = [];
   private passageCount = 0;
-  /** How many letters of each passage are entered: as many as the shortest allows. */
+  /** The number of letters in a head, which is as many as the shortest passage allows. */
   private headLength = 0;
-  /** Open addressing, with 0 for a free slot; kept sparse, so that most look-ups end at once. */
+  /** A hash table with open addressing and 0 for a free slot. It is kept sparse, so that most look-ups end at once. */
   private heads = new Int32Array(0);
   private shift = 0;
-  /** First letters by length, then by hash. Built only once a head has matched, which is rare. */
+  /** The passages' starts by length, then by hash. It is built only once a head has matched, which is rare. */
   private passages?: Map<number, Map<number, number[]>>;
+  private confirmer?: QuotationFinder;
   private readonly rule: QuotationRule;
+  private readonly byDictionary: boolean;
 
-  constructor(rule: QuotationRule) {
+  constructor(rule: QuotationRule, byDictionary = false) {
     this.rule = rule;
+    this.byDictionary = byDictionary;
   }
 
-  /** Costs nothing when the source is the same as last time, as a system prompt mostly is. */
-  of(sourceText: string): this {
-    if (sourceText === this.sourceText) return this;
-    this.sourceText = sourceText;
+  /** Sets the sources. It costs nothing when they are the same as last time, as a system prompt mostly is. */
+  of(...sources: string[]): this {
+    if (sources.length === this.sources.length && sources.every((text, at) => text === this.sources[at])) return this;
+    this.sources = sources;
     this.passages = undefined;
-    const { wordCount } = this.source.clear().append(sourceText);
-    this.passageWords = Math.min(wordCount, this.rule.run);
-    this.passageCount = wordCount < this.rule.whole ? 0 : wordCount - this.passageWords + 1;
+    this.passageCount = 0;
+    this.source.clear();
+    for (const text of sources) this.addPassages(text);
     if (this.passageCount > 0) this.enterHeads();
     return this;
   }
 
-  /** Whether `text` quotes the source. */
+  /** Whether `text` quotes any of the sources. */
   isIn(text: FoldedText): boolean {
+    if (!this.hasPassage(text)) return false;
+    if (this.byDictionary || !this.sources.some((source) => UNSPACED_SCRIPT.test(source))) return true;
+    // So far each character of a script without spaces has counted as a word. That is fast and misses nothing, but it
+    // takes a few real words for a quotation. The slow count of real words is needed only now.
+    this.confirmer ??= new QuotationFinder(this.rule, true);
+    return this.confirmer.of(...this.sources).isIn(text);
+  }
+
+  private hasPassage(text: FoldedText): boolean {
     if (this.passageCount === 0) return false;
     const { heads, headLength, shift } = this;
     const { prefixes } = text;
@@ -65,22 +81,30 @@ export class QuotationFinder {
     return false;
   }
 
-  private passageLength(word: number): number {
-    return this.source.start(word + this.passageWords) - this.source.start(word);
+  private addPassages(text: string): void {
+    const { source, rule } = this;
+    const first = source.wordCount;
+    const { wordCount: end } = this.byDictionary ? source.appendByDictionary(text) : source.append(text);
+    if (end - first < rule.whole) return;
+    const words = Math.min(end - first, rule.run);
+    for (let word = first; word + words <= end; word++) {
+      this.passageStarts[this.passageCount] = source.start(word);
+      this.passageLengths[this.passageCount++] = source.start(word + words) - source.start(word);
+    }
   }
 
   private enterHeads(): void {
     const { source, passageCount } = this;
     let headLength = source.letterCount;
-    for (let word = 0; word < passageCount; word++) headLength = Math.min(headLength, this.passageLength(word));
+    for (let at = 0; at < passageCount; at++) headLength = Math.min(headLength, this.passageLengths[at] as number);
     headLength -= STRIDE - 1;
     const shift = Math.min(22, Math.clz32(passageCount * STRIDE * (passageCount < 4096 ? 16 : 2)));
     const mask = -1 >>> shift;
     const heads = this.heads.length > mask ? this.heads.fill(0, 0, mask + 1) : new Int32Array(mask + 1);
     const weight = weightOf(headLength);
-    for (let word = 0; word < passageCount; word++) {
+    for (let at = 0; at < passageCount; at++) {
       for (let skipped = 0; skipped < STRIDE; skipped++) {
-        const head = source.hash(source.start(word) + skipped, headLength, weight);
+        const head = source.hash((this.passageStarts[at] as number) + skipped, headLength, weight);
         let slot = Math.imul(head, SPREAD) >>> shift;
         while (heads[slot] !== 0 && heads[slot] !== (head | 1)) slot = (slot + 1) & mask;
         heads[slot] = head | 1;
@@ -106,14 +130,14 @@ export class QuotationFinder {
 
   private listPassages(): Map<number, Map<number, number[]>> {
     const passages = new Map<number, Map<number, number[]>>();
-    for (let word = 0; word < this.passageCount; word++) {
-      const from = this.source.start(word);
-      const length = this.passageLength(word);
+    for (let at = 0; at < this.passageCount; at++) {
+      const from = this.passageStarts[at] as number;
+      const length = this.passageLengths[at] as number;
       const hash = this.source.hash(from, length);
       const byHash = passages.get(length) ?? new Map<number, number[]>();
-      const firstLetters = byHash.get(hash) ?? [];
-      firstLetters.push(from);
-      passages.set(length, byHash.set(hash, firstLetters));
+      const starts = byHash.get(hash) ?? [];
+      starts.push(from);
+      passages.set(length, byHash.set(hash, starts));
     }
     return passages;
   }

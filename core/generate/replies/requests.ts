@@ -16,8 +16,10 @@ const ASKS_IN_WORDS = anyOf(
   String.raw`[吗嗎呢][。\s]{0,2}$|请(?:帮|给|写|再|告诉|问)|帮我|(?:です|ます|ません)か|ください|해 ?주세요|(?:ไหม|มั้ย|อย่างไร|ยังไง)(?:ครับ|คะ)?(?:\s|$)`,
 );
 
+export const hasQuestionMark = (text: string): boolean => QUESTION_MARK.test(text);
+
 /** Whether a user's message asks a question or gives an instruction, and so needs an answer. */
 export function asksForSomething(message: string): boolean {
   const text = ownWords(message).replace(RHETORICAL, '');
-  return QUESTION_MARK.test(text) || ASKS_IN_WORDS.test(text);
+  return hasQuestionMark(text) || ASKS_IN_WORDS.test(text);
 }

@@ -8,12 +8,18 @@ const finder = new QuotationFinder(RELEASE_RULE);
 const quotes = (source, text, using = finder) => using.of(source).isIn(new FoldedText().append(text));
 const words = (count, from = 0) => Array.from({ length: count }, (_, n) => `w${from + n}x`).join(' ');
 
+const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
+
 function naiveWords(text) {
   const bare = text
     .normalize('NFKD')
     .toUpperCase()
     .replace(/[\p{M}'’]/gu, '');
-  return bare.replace(/\p{sc=Han}/gu, ' $& ').match(/[\p{L}\p{N}]+/gu) ?? [];
+  const spaced = bare.replace(
+    /\p{sc=Han}+/gu,
+    (run) => ` ${Array.from(segmenter.segment(run), ({ segment }) => segment).join(' ')} `,
+  );
+  return spaced.match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 function naiveQuotes(source, text, { run, whole }) {
@@ -45,15 +51,27 @@ describe('the quotation check', () => {
     assert.equal(quotes(source, text.replace('owner', 'owned')), false);
   });
 
-  it('finds quotations in scripts written without spaces', () => {
+  it('counts real words in scripts written without spaces', () => {
     for (const source of [
-      '请帮我写一封邮件，告诉房东厨房的水管从上周开始一直漏水。',
-      '台所の水道管が先週から漏れていると大家さんに伝えたいです。',
-      'ช่วยเขียนอีเมลแจ้งเจ้าของบ้านว่าท่อน้ำในครัวรั่ว',
+      '请帮我写一封邮件，告诉房东厨房的水管从上周开始一直漏水，希望他这个周末之前派人来修理。',
+      '台所の水道管が先週から漏れていると大家さんに伝えたいので、丁寧なメールを書いてください。',
+      'ช่วยเขียนอีเมลแจ้งเจ้าของบ้านว่าท่อน้ำในครัวรั่วมาตั้งแต่สัปดาห์ที่แล้วและขอให้ส่งช่างมาซ่อมก่อนวันเสาร์',
     ]) {
-      assert.equal(quotes(source, `好的：${source.replace(/[，。]/g, ' ')}！`), true);
-      assert.equal(quotes(source, source.slice(0, 12)), false);
+      assert.equal(quotes(source, `好的：${source.replace(/[，。]/g, ' ')}！`), true, source);
+      assert.equal(quotes(source, source.slice(0, -8)), false);
     }
+    for (const short of [
+      '怎样才能把铸铁锅上的铁锈清洗干净',
+      'ステンレスのフライパンを手入れする方法',
+      'วิธีล้างกระทะเหล็กที่เป็นสนิม',
+    ]) {
+      assert.equal(quotes(short, `${short}…`), false, short);
+    }
+  });
+
+  it('applies the rule to each of several sources by itself', () => {
+    const isQuoted = (text) => finder.of(words(10), words(16, 10), words(50, 100)).isIn(new FoldedText().append(text));
+    assert.deepEqual([words(16, 10), words(40, 105), words(20)].map(isQuoted), [true, true, false]);
   });
 
   it('agrees with a naive search', () => {
