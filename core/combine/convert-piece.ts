@@ -71,13 +71,18 @@ export async function convertPiece(db: Database, source: Source, raw: Table<RawR
     }
     return !reason && !isMerged;
   });
+  defineCountMerged(db, (rawRows) => {
+    tally.raw += rawRows;
+    tally.merged += rawRows;
+  });
   const droppedPart = source.mapping.droppedPart ? `coalesce(_dropped_part, '')` : `''`;
   // The OFFSET keeps the filter from being pushed down, where it would build every conversation a second time.
   const { rowsChanged: rows } = await db.connection.run(`
     COPY (
       SELECT ${UNIFIED_COLUMNS.map(({ name }) => name).join(', ')}
       FROM (WITH raw AS NOT MATERIALIZED (FROM ${raw}) FROM (${conversion}) ${source.group ? 'ORDER BY _file, _row' : ''} OFFSET 0)
-      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows = 1 AND ${droppedPart} = '' THEN true ELSE
+      WHERE CASE WHEN _dropped IS NULL AND NOT _merged AND _raw_rows > 0 AND ${droppedPart} = ''
+        THEN CASE WHEN _raw_rows = 1 THEN true ELSE count_merged(_raw_rows - 1) END ELSE
         count_row(_file, _row, _raw_rows, _merged, coalesce(_dropped, ''), coalesce(_problem, ''), ${droppedPart}) END)
     TO ${text(to)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '16MB',
       STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536, WRITE_BLOOM_FILTER false)`);
@@ -103,6 +108,25 @@ function defineCountRow(db: Database, keep: (row: CountedRow) => boolean): void 
         const rows = input.getRows() as [string, number, number, boolean, string, string, string][];
         for (const [at, [file, row, rawRows, isMerged, reason, problem, droppedPart]] of rows.entries()) {
           output.setItem(at, keep({ file, row, rawRows, isMerged, reason, problem, droppedPart }));
+        }
+        output.flush();
+      },
+    }),
+  );
+}
+
+/** Every row of a grouped source is counted, so this function takes no text, which would be slow to decode. */
+function defineCountMerged(db: Database, count: (rawRows: number) => void): void {
+  db.connection.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name: 'count_merged',
+      parameterTypes: [DOUBLE],
+      returnType: BOOLEAN,
+      volatile: true,
+      mainFunction(_, input, output) {
+        for (const [at, rawRows] of input.getColumnValues(0).entries()) {
+          count(rawRows as number);
+          output.setItem(at, true);
         }
         output.flush();
       },

@@ -10,7 +10,7 @@ const TIME_FORMATS = [
 
 const time = (cell: string) => `coalesce(
   ${unixTime(`replace(${cell}, 'ts:', '')`)}, ${utc(cell)}, ${utc(`try_strptime(${cell}, ${textList(TIME_FORMATS)})`)})`;
-const earliest = (value: string, where = `${value} <> ''`) => `arg_min(${value}, place) FILTER (${where})`;
+const earliest = (value: string, where = `${value} <> ''`) => `arg_min(${value}, CASE WHEN ${where} THEN place END)`;
 
 export const sharechat: Source = {
   name: 'sharechat',
@@ -32,10 +32,10 @@ export const sharechat: Source = {
   // Only positions are sorted: sorting the messages themselves would copy their text several times.
   from: `
     WITH grouped AS (
-      SELECT _file, coalesce(min(_row) FILTER (NOT ${isRole('speaker')} OR place IS NULL), min(_row)) AS _row,
+      SELECT _file, coalesce(min(CASE WHEN NOT ${isRole('speaker')} OR place IS NULL THEN _row END), min(_row)) AS _row,
         url, count(*) AS size, count(place) AS numbered,
         list(${message('speaker', 'plain_text')}) AS said, list(place) AS places,
-        list(CASE WHEN speaker = 'user' THEN ${language('detected_language_final')} END) AS languages,
+        list(CASE WHEN speaker = 'user' THEN detected_language_final END) AS languages,
         ${earliest('model', `speaker = 'assistant' AND ${isModelName('model')}`)} AS model,
         ${earliest('message_create_time')} AS sent, ${earliest('create_time')} AS begun, ${earliest('created_at')} AS made
       FROM (SELECT *, ${role('trim(role)')} AS speaker, try_cast(message_index AS DOUBLE) AS place FROM raw)
@@ -52,7 +52,9 @@ export const sharechat: Source = {
     malformed: `CASE WHEN numbered < size THEN 'a message_index is not a number' END`,
     messages: 'list_select(said, spoken_order)',
     model: 'model',
-    language: 'list_mode(list_select(languages, spoken_order))',
+    // Looking up a label is slow, so it is done once if all messages agree.
+    language: `CASE WHEN list_min(languages) = list_max(languages) THEN ${language('list_min(languages)')}
+      ELSE list_mode(list_transform(list_select(languages, spoken_order), lambda label: ${language('label')})) END`,
     created_at: 'started',
     droppedPart: `CASE WHEN started IS NULL AND ${hasText('concat(sent, begun, made)')} THEN 'a time in an unknown format' END`,
   },
