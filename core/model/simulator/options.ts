@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 
-export type Role = 'assistant' | 'persona';
+export type Role = 'assistant' | 'persona' | 'judge' | 'tool';
 
 export interface ChatBody {
   model: string;
@@ -50,6 +50,8 @@ export interface SimulatorOptions {
   /** When set, any other key gets a 401. */
   apiKey: string | undefined;
   seed: number;
+  /** Whether two models give different replies to the same messages, as an assistant and its rival should. */
+  variesByModel: boolean;
   /** Sees every well-formed, authorised call, probes too, and may delay it or answer in the simulator's place. */
   intercept: ((request: InterceptedRequest) => Answer | undefined | Promise<Answer | undefined>) | undefined;
 }
@@ -67,5 +69,6 @@ export const DEFAULT_OPTIONS: SimulatorOptions = {
   maxMessages: 9,
   apiKey: undefined,
   seed: 0,
+  variesByModel: false,
   intercept: undefined,
 };

@@ -56,7 +56,7 @@ const FOLLOW_UPS = patterns(`How would I {act} the {thing} if I only have {count
 const CLOSINGS = patterns(`Thanks, I'll {act} the {thing} {when}. | Got it. The {kind} {thing} it is. |
   Fine, that will do for the next {count} {unit}. | Not quite what I hoped for, but I can {act} the {thing} myself.`);
 
-function pick<T>(choices: T[], random: Random): T {
+export function pick<T>(choices: T[], random: Random): T {
   return choices[Math.floor(random() * choices.length)] as T;
 }
 
@@ -77,7 +77,7 @@ export function prose(bytes: number, random: Random): string {
   return text;
 }
 
-/** Follow-ups are numbered, because one that happened to repeat an earlier one would rightly be refused. */
-export function personaMessage(done: boolean, position: number, random: Random): string {
-  return done ? sentence(CLOSINGS, random) : `${sentence(FOLLOW_UPS, random)} (${position})`;
+/** A message ends in a number, because one that happened to repeat an earlier one would rightly be rejected. */
+export function personaMessage(done: boolean, number: number, random: Random): string {
+  return done ? sentence(CLOSINGS, random) : `${sentence(FOLLOW_UPS, random)} (${number})`;
 }

@@ -34,7 +34,7 @@ const BAD_KEY = refusal(401, 'invalid_api_key', 'Incorrect API key provided.');
 const NOT_FOUND = refusal(404, 'not_found', 'Only /v1/chat/completions and /v1/models are served.');
 const MODELS = { body: { object: 'list', data: [{ id: 'simulator', object: 'model', owned_by: 'colloquy' }] } };
 
-/** Starts an OpenAI-style endpoint on loopback that plays both roles with invented text, and counts its calls. */
+/** Starts an OpenAI-style endpoint on loopback that plays every role with invented text, and counts its calls. */
 export async function startSimulator(initial: Partial<SimulatorOptions> = {}): Promise<Simulator> {
   const options = { ...DEFAULT_OPTIONS, ...initial };
   const keeper = new Bookkeeper();
@@ -80,7 +80,7 @@ export async function startSimulator(initial: Partial<SimulatorOptions> = {}): P
     const gone = new Promise<undefined>((resolve) => response.once('close', () => resolve(undefined)));
     let turn: Turn;
     try {
-      turn = readTurn(await text(request));
+      turn = readTurn(await text(request), options);
     } catch (error) {
       return request.complete ? refusal(400, 'invalid_request_error', messageOf(error)) : undefined;
     }

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import seedrandom from 'seedrandom';
 import { z } from 'zod';
-import type { Fields } from '../json-fields.ts';
+import { fieldsOf, listOf, type Fields } from '../json-fields.ts';
 import { SIMULATOR_FINGERPRINT } from './fingerprint.ts';
+import { jsonFor } from './json-for-schema.ts';
 import type { ChatBody, Role, SimulatorOptions } from './options.ts';
-import { personaMessage, prose } from './prose.ts';
+import { personaMessage, pick, prose, type Random } from './prose.ts';
 
 export const BYTES_PER_TOKEN = 4;
 const MAX_ENDING_LENGTH = 20;
@@ -39,6 +40,7 @@ export interface Turn {
 
 export interface Reply {
   content: string;
+  toolCalls?: Fields[];
   done: boolean;
   outputTokens: number;
   latencyMs: number;
@@ -49,7 +51,7 @@ const tokensIn = (text: string): number => Math.ceil(text.length / BYTES_PER_TOK
 const asNumber = (digest = ''): number => Number.parseInt(digest.slice(0, 13) || '0', 16);
 
 /** Throws for a request that a server with a strict chat template would refuse. */
-export function readTurn(json: string): Turn {
+export function readTurn(json: string, { variesByModel = false } = {}): Turn {
   const body: ChatBody = chatBody.parse(JSON.parse(json));
   const { messages } = body;
   const start = messages[0]?.role === 'system' ? 1 : 0;
@@ -59,12 +61,14 @@ export function readTurn(json: string): Turn {
     throw new Error('Conversation roles must alternate user/assistant/user/assistant/...');
   }
   const first = dialogue[0]?.content ?? '';
-  const role = messages.slice(0, start + 1).some(({ content }) => content.includes('"done"')) ? 'persona' : 'assistant';
+  const role = roleOf(body, messages.slice(0, start + 1));
 
   const digests: string[] = [];
   const tokens: number[] = [];
   for (const message of messages) {
-    digests.push(hash('sha1', `${digests.at(-1)}${message.role}${message.content}`));
+    digests.push(
+      hash('sha1', `${digests.at(-1) ?? (variesByModel ? body.model : undefined)}${message.role}${message.content}`),
+    );
     tokens.push((tokens.at(-1) ?? 0) + tokensIn(message.content));
   }
   const personaUnderWay = role === 'persona' && dialogue.length > 1;
@@ -82,6 +86,15 @@ export function readTurn(json: string): Turn {
     position: dialogue.length,
   };
 }
+
+function roleOf(body: ChatBody, instructions: ChatBody['messages']): Role {
+  const says = (words: string): boolean => instructions.some(({ content }) => content.includes(words));
+  if ('reason' in fieldsOf(schemaOf(body).properties)) return 'judge';
+  if (says('Write the result of this call')) return 'tool';
+  return says('"done"') ? 'persona' : 'assistant';
+}
+
+const schemaOf = (body: ChatBody): Fields => fieldsOf(fieldsOf(fieldsOf(body.response_format).json_schema).schema);
 
 /** Languages space and escape JSON differently, and the same opening must give the same length in all. */
 function spokenIn(content: string): string {
@@ -107,21 +120,39 @@ export function replyTo(turn: Turn, options: SimulatorOptions): Reply {
   const random = seedrandom.alea(`${options.seed} ${turn.id}`);
   const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
   const done = turn.role === 'persona' && turn.position >= lengthOf(turn.opening, options);
-  let content = 'OK';
-  if (turn.role === 'persona') content = JSON.stringify({ message: personaMessage(done, turn.position, random), done });
-  else if (!turn.probe) content = prose(options.replyBytes * (0.75 + random() / 2), random);
+  const toolCalls = toolCallsFor(turn, random);
+  const content = toolCalls ? '' : contentFor(turn, done, options.replyBytes, random);
   const latencyMs = options.latencyMs * Math.exp(options.sigma * normal);
-  return { content, done, outputTokens: tokensIn(content), latencyMs };
+  return { content, toolCalls, done, outputTokens: tokensIn(content || JSON.stringify(toolCalls)), latencyMs };
+}
+
+function contentFor(turn: Turn, done: boolean, replyBytes: number, random: Random): string {
+  if (turn.role === 'judge') return JSON.stringify(jsonFor(schemaOf(turn.body), random));
+  if (turn.role === 'tool') return JSON.stringify({ status: 'ok', note: prose(0, random) });
+  if (turn.role === 'assistant') return turn.probe ? 'OK' : prose(replyBytes * (0.75 + random() / 2), random);
+  // An opening that the persona writes must differ from those of all other conversations.
+  return JSON.stringify({ message: personaMessage(done, turn.position > 1 ? turn.position : turn.id, random), done });
+}
+
+/** An assistant with tools calls one for the opening and for half of the later messages, and then answers. */
+function toolCallsFor({ body, id, position, probe }: Turn, random: Random): Fields[] | undefined {
+  const tools = listOf(body.tools);
+  const mayCall = tools.length > 0 && !probe && body.tool_choice !== 'none' && body.messages.at(-1)?.role === 'user';
+  if (!mayCall || (position > 1 && random() < 0.5)) return undefined;
+  const { name, parameters } = fieldsOf(pick(tools, random).function);
+  const call = { name, arguments: JSON.stringify(jsonFor(parameters, random)) };
+  return [{ id: `call_${id.toString(36)}`, type: 'function', function: call }];
 }
 
 export function completion(turn: Turn, reply: Reply, cachedTokens: number): Fields {
+  const message = { role: 'assistant', content: reply.content || null, tool_calls: reply.toolCalls };
   return {
     id: `chatcmpl-${turn.id.toString(36)}`,
     object: 'chat.completion',
     created: Math.floor(Date.now() / 1000),
     model: turn.body.model,
     system_fingerprint: SIMULATOR_FINGERPRINT,
-    choices: [{ index: 0, message: { role: 'assistant', content: reply.content }, finish_reason: 'stop' }],
+    choices: [{ index: 0, message, finish_reason: reply.toolCalls ? 'tool_calls' : 'stop' }],
     usage: {
       prompt_tokens: turn.inputTokens,
       completion_tokens: reply.outputTokens,

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Ajv } from 'ajv';
 import { afterEach, describe, it } from 'mocha';
 import { SIMULATOR_FINGERPRINT } from '../../../../core/model/simulator/fingerprint.ts';
 import { startSimulator } from '../../../../core/model/simulator/simulator.ts';
+import { ask as call, modelsAt } from '../calling.ts';
 
 const NEVER = { latencyMs: 3_600_000, sigma: 0 };
 const user = (content) => ({ role: 'user', content });
@@ -41,6 +43,30 @@ describe('the simulator', () => {
     }
     return plain;
   }
+
+  it('calls a tool with valid arguments, answers after its result, and judges under a schema', async () => {
+    simulator = await startSimulator({ latencyMs: 5 });
+    const models = modelsAt(simulator.url);
+    const properties = { id: { type: 'integer', maximum: 3 }, tags: { type: 'array', items: { enum: ['a', 'b'] } } };
+    const parameters = { type: 'object', properties, required: ['id', 'tags'] };
+    const tools = [{ type: 'function', function: { name: 'find', parameters } }];
+    const { toolCalls, original } = await call(models, 'Where is it?', { tools });
+    assert.ok(new Ajv().validate(parameters, JSON.parse(toolCalls[0].arguments)));
+
+    const result = { role: 'tool', content: 'Here', toolCallId: toolCalls[0].id };
+    const answer = await call(models, '', {
+      tools,
+      messages: [user('Where is it?'), { ...assistant(''), original }, result],
+    });
+    assert.deepEqual([answer.toolCalls, answer.content.length > 100], [[], true]);
+
+    const schema = {
+      type: 'object',
+      properties: { reason: { type: 'string' }, score: { enum: [1, 2] } },
+      required: ['reason', 'score'],
+    };
+    assert.ok(new Ajv().validate(schema, JSON.parse((await call(models, 'Judge it', { schema })).content)));
+  });
 
   it('ends conversations at 3 to 9 messages, by their opening alone', async () => {
     simulator = await startSimulator();
