@@ -48,7 +48,10 @@ export class ChatClient {
         if (lackOfCredit && reply.cutOff && !reply.stoppedEarly) return { ...reply, kind: 'hold', cause: lackOfCredit };
         // What the account can afford changes with every call and top-up, so it is not remembered.
         this.format.remember(request, lackOfCredit ? { ...changes, cap: undefined } : changes);
-        return cap < request.maxTokens ? { ...reply, loweredCap: cap } : reply;
+        if (cap >= request.maxTokens) return reply;
+        // The cap may have been lowered for a quota that has since been refilled, so the next try asks for all of it.
+        if (reply.cutOff) this.format.forgetCap();
+        return { ...reply, loweredCap: cap };
       }
       if (!reply.fix || reply.usage) return reply;
       if (reply.kind === 'hold') lackOfCredit = reply.cause;

@@ -70,6 +70,10 @@ export class RequestFormat {
     return { ...body, ...roleFields, ...(body.tool_choice ? { tool_choice: body.tool_choice } : {}) };
   }
 
+  forgetCap(): void {
+    this.maxCap = { tokens: Infinity, at: 0 };
+  }
+
   /** Keeps the changes for later calls. It is called only once they have worked, so a misread error teaches nothing. */
   remember(request: ChatRequest, { made, cap, contextLength }: Changes): void {
     for (const change of ['rename-cap', 'fold-system-prompt', 'omit-stream-options', 'omit-stream'] as const) {

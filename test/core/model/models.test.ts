@@ -226,6 +226,18 @@ describe('calling a model', () => {
     assert.deepEqual(spend, []);
   });
 
+  it('asks for the whole cap again once a lowered one has cut a reply off', async () => {
+    const cutOff = { body: { choices: [{ message: { content: 'Hal' }, finish_reason: 'length' }] } };
+    const answers = [refusal(429, { message: 'Over the token rate limit. Retry after 600 seconds.' }), cutOff];
+    const caps = [];
+    const models = modelsAt(
+      (await simulator({ intercept: ({ body }) => (caps.push(body.max_tokens), answers.shift()) })).url,
+    );
+    await ask(models, 'Hi');
+    await ask(models, 'Hi');
+    assert.deepEqual(caps, [16_384, 8192, 16_384]);
+  });
+
   it('keeps probes tiny, and counts those that are billed while the endpoint is held', async () => {
     const caps = [];
     const aborted = { choices: [{ message: { content: 'O' }, finish_reason: 'abort' }] };
