@@ -124,7 +124,7 @@ describe('JSON in raw files', () => {
         rows,
       );
     });
-    fc.assert(property, { ...SEEDED, numRuns: 500 });
+    void fc.assert(property, { ...SEEDED, numRuns: 500 });
   });
 });
 
