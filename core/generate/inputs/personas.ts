@@ -3,12 +3,12 @@ import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import type { Table } from '../../storage/tables/table.ts';
 import { NEMOTRON, type Job } from '../job/schema.ts';
-import { excerpt, excerpts } from './columns.ts';
+import { excerpt, excerpts, isOneOf } from './columns.ts';
 import type { InputContext } from './input-context.ts';
 import { deleteRows, keyRows, numberRows, refuseRow } from './keyed-rows.ts';
 import { MAX_VALUE_LENGTH, personaShape } from './persona-shape.ts';
 import type { Persona } from './profile.ts';
-import type { Reading } from './reading.ts';
+import type { FileReading, Reading } from './reading.ts';
 import { readSourceRows, type SourceRows } from './source-rows.ts';
 import { isBlank, matchKeyOf, trimmed } from './sql-text.ts';
 
@@ -17,7 +17,8 @@ const MAX_LIST_ITEMS = 5;
 
 /** Reads `45`, `45.0`, `45,5`, `4.5E+01` and `45 years`. A range such as `45-54` or `65+` gives its lowest age. */
 const AGE_PATTERN = String.raw`(?i)^(\d[.,]\d+e\+?0*[0-2]|\d{1,3}(?:[.,]\d\d?|[.,]0+)?)\s*(?:\+|[-–]\s*\d{1,3})?\s*(?:years?(?: old)?|yrs?)?$`;
-const AGE = `floor(try_cast(replace(regexp_extract(${trimmed('age')}, '${AGE_PATTERN}', 1), ',', '.') AS DOUBLE))::INTEGER`;
+const AGE_TEXT = `translate(${trimmed('age')}, '０１２３４５６７８９', '0123456789')`;
+const AGE = `floor(try_cast(replace(regexp_extract(${AGE_TEXT}, '${AGE_PATTERN}', 1), ',', '.') AS DOUBLE))::INTEGER`;
 /** What people, spreadsheets, pandas and R write for a value that they do not have. */
 const MISSING = String.raw`(?i)#?n/?a|n\.a\.|<na>|nan|none|null|nil|unknown|\\N|[-–—?.]+`;
 
@@ -41,7 +42,13 @@ export async function loadPersonas(
   { withLists = true } = {},
 ): Promise<LoadedPersonas> {
   const { source, minAge, match } = options;
-  const rows = await readSourceRows(db, { name: 'personas', spec: source }, personaShape(options, withLists), context);
+  const read = (column?: string): Promise<SourceRows> =>
+    readSourceRows(db, { name: 'personas', spec: source }, personaShape({ ...options, column }, withLists), context);
+  let rows = await read(options.column);
+  // If some JSON rows have a description, a row without one is blank, and not a persona of attributes alone.
+  const isMixed = ({ columns }: FileReading): boolean =>
+    Boolean(columns.attributes && columns.body?.some((name) => isOneOf(name, ['persona'])));
+  if (rows.readings.some(isMixed)) rows = await read('persona');
   const attributes = ['age', ...FACTS, 'hobbies', 'skills'].map(trimmed);
   const { id } = await keyRows(db, rows, {
     noun: 'persona',

@@ -4,21 +4,46 @@ import jsonParser, { type Token } from 'stream-json/parser.js';
 import { InputError, messageOf } from '../../errors.ts';
 import { eachLine, MAX_ROW_LENGTH } from '../../storage/text/text-stream.ts';
 import { isRecord, parseLooseJson, withoutNaN } from './cells.ts';
+import { isMessage } from './chat-messages.ts';
 import { addDocument } from './json-layouts.ts';
 import type { RowSink } from './row-sink.ts';
+import { CODE_FENCE } from './table-rows.ts';
 
-export function readJsonLines(text: AsyncIterable<string>, sink: RowSink): Promise<void> {
-  return eachLine(text, (line, number) => {
-    let value: unknown;
-    try {
-      value = parseLooseJson(line);
-    } catch (error) {
-      throw new InputError(
-        `line ${number} is not JSON (${messageOf(error)}). Correct it, or end the name in .json if rows span lines`,
-      );
-    }
-    sink.addValue(value, number);
-  });
+/** The first line of a list or an object that goes on over several lines. */
+const OPENS_DOCUMENT = /^(\[|\{|\[\s*\{(.*,)?)$/;
+
+/** Reads one row per line. A file that turns out to be one JSON document is read as that. */
+export async function readJsonLines(open: () => AsyncIterable<string>, sink: RowSink): Promise<void> {
+  let isFirst = true;
+  try {
+    await eachLine(open(), (line, number) => {
+      if (line.startsWith('//') || CODE_FENCE.test(line)) return;
+      const value = isFirst && OPENS_DOCUMENT.test(line) ? undefined : parseLine(line, number);
+      if (isFirst && (value === undefined || isListOfRows(value))) throw new NotJsonLines();
+      isFirst = false;
+      sink.addValue(value, number);
+    });
+  } catch (error) {
+    if (!(error instanceof NotJsonLines)) throw error;
+    sink.layout.format = 'json';
+    await readJson(open, sink);
+  }
+}
+
+class NotJsonLines extends Error {}
+
+function parseLine(line: string, number: number): unknown {
+  try {
+    return parseLooseJson(line);
+  } catch (error) {
+    throw new InputError(
+      `line ${number} is not JSON (${messageOf(error)}). Correct it, or end the name in .json if rows span lines`,
+    );
+  }
+}
+
+function isListOfRows(value: unknown): boolean {
+  return Array.isArray(value) && value.some(isRecord) && !value.some(isMessage);
 }
 
 /** Reads one JSON document, or one row after another, which is what `datasets` writes to a `.json` file. */
@@ -28,6 +53,8 @@ export async function readJson(open: () => AsyncIterable<string>, sink: RowSink)
     whole += piece;
     if (whole.length > MAX_ROW_LENGTH) return streamJson(open(), sink);
   }
+  // A file that was copied from a chat or a web page may still have its code fence.
+  whole = /^\s*```\w*\n(.*)\n```\s*$/s.exec(whole)?.[1] ?? whole;
   let document: unknown;
   try {
     document = parseLooseJson(whole);

@@ -21,6 +21,7 @@ export async function readLines(open: () => AsyncIterable<string>, sink: RowSink
 
   let previous = { line: '', number: 0 };
   let hasGaps = false;
+  let lineAfterColon: number | undefined;
   let firstAdjacentLine: number | undefined;
   await eachLine(open(), (line, number, isIndented) => {
     if (CODE_FENCE.test(line)) return;
@@ -30,14 +31,16 @@ export async function readLines(open: () => AsyncIterable<string>, sink: RowSink
         `line ${number} suggests that its texts span several lines, but each line of a .txt file is one row. ${FOR_SEVERAL_LINES}`,
       );
     }
+    if (isAdjacent && previous.line.endsWith(':')) lineAfterColon ??= number;
     if (isAdjacent) firstAdjacentLine ??= number;
     else hasGaps ||= previous.number > 0;
     previous = { line, number };
     sink.addValue(line, number);
   });
-  if (hasGaps && firstAdjacentLine) {
+  const doubtful = lineAfterColon ?? (hasGaps && firstAdjacentLine);
+  if (doubtful) {
     sink.notes.push(
-      `has paragraphs, but each line is read as one row, so lines ${firstAdjacentLine - 1} and ${firstAdjacentLine} are two rows. ${FOR_SEVERAL_LINES}.`,
+      `is read as one row per line, so lines ${doubtful - 1} and ${doubtful} are two rows, although they look like one text. ${FOR_SEVERAL_LINES}.`,
     );
   }
 }

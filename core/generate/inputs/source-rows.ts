@@ -98,7 +98,7 @@ function readFile(file: SourceFile, sink: RowSink, context: InputContext): Promi
     readText(file, { ...context, onEncoding: (encoding) => (sink.layout.encoding = encoding) });
   if (file.format === 'arrow') return readArrow(readBytes(file, context), sink);
   if (file.format === 'xlsx') return readExcel(readBytes(file, context), sink);
-  if (file.format === 'jsonl') return readJsonLines(text(), sink);
+  if (file.format === 'jsonl') return readJsonLines(text, sink);
   if (file.format === 'json') return readJson(text, sink);
   if (file.format === 'csv') return readCsv(text, sink);
   return file.format === 'lines' ? readLines(text, sink) : readDocument(text(), file.label, sink);

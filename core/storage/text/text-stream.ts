@@ -62,7 +62,9 @@ export async function* readText(file: LocalFile, options: TextOptions): AsyncGen
         options.onEncoding?.(decoder.encoding);
       }
       const piece = decoder.decode(bytes, { stream: true });
-      if (piece.includes('\0')) throw notText();
+      if (piece.includes('\0')) {
+        throw new InputError('it holds a NUL character, so it is not UTF-8 text. Remove that, or save it as UTF-8');
+      }
       yield (endedInReturn && piece.startsWith('\n') ? piece.slice(1) : piece).replace(/\r\n?/g, '\n');
       endedInReturn = piece.endsWith('\r');
     }
