@@ -115,6 +115,7 @@ export function readLog(list: unknown[]): ChatLog {
       if (log.messages.length > 0) remarks.add('lateSystem');
     }
   }
+  log.dropEmptyReply();
   if (list.length > 0 && !remarks.has('media') && !log.messages.some((message) => message.role === 'user')) {
     throw new InputError('has no message from a user. Add one, or remove the row');
   }
@@ -143,6 +144,7 @@ class LogBuilder {
   addUser(text: string): void {
     if (!text.trim()) return;
     this.refuseUnansweredCalls();
+    this.dropEmptyReply();
     const last = this.messages.at(-1);
     if (last?.role === 'user') last.content = joinTexts([last.content, text]);
     else this.messages.push({ role: 'user', content: text });
@@ -150,7 +152,7 @@ class LogBuilder {
 
   addAssistant({ text, reasoning, calls }: MessageContent): void {
     const [, thought, answer = text] = /^\s*<think>(.*?)<\/think>\s*(.*)$/s.exec(text) ?? [];
-    if (!answer.trim() && calls.length === 0) return;
+    if (!answer.trim() && calls.length === 0 && !reasoning && !thought) return;
     let message = this.messages.at(-1);
     // Some logs write parallel calls as one message each.
     if (message?.role !== 'assistant' || calls.length === 0) this.refuseUnansweredCalls();
@@ -188,6 +190,12 @@ class LogBuilder {
       this.unanswered.length > 1 && !id && !name && this.messages.at(-1)?.role !== 'tool' && structureOf(content);
     const isOneForEach = Array.isArray(items) && items.length === this.unanswered.length;
     return isOneForEach ? items.map((item) => textOf(item) ?? '') : [content];
+  }
+
+  /** Reasoning may be logged as a message of its own. If no answer or call follows it, nothing can be sent. */
+  dropEmptyReply(): void {
+    const last = this.messages.at(-1);
+    if (last?.role === 'assistant' && !last.content && !last.toolCalls) this.messages.pop();
   }
 
   private addCalls(message: Message, calls: ToolCall[]): void {

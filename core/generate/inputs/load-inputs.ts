@@ -12,8 +12,16 @@ export interface Inputs {
   notes: string[];
 }
 
-/** Reads and checks a job's prompts and personas. */
-export async function loadInputs(db: Database, job: Job, context: InputContext): Promise<Inputs> {
+/**
+ * Reads and checks a job's prompts and personas. A caller that will use only the first `neededPrompts` can say so,
+ * and a very large source is then not read to its end.
+ */
+export async function loadInputs(
+  db: Database,
+  job: Job,
+  context: InputContext,
+  neededPrompts?: number,
+): Promise<Inputs> {
   const { match } = job.personas;
   const columns = {
     vars: templateColumns(job),
@@ -24,7 +32,7 @@ export async function loadInputs(db: Database, job: Job, context: InputContext):
   };
   // Unless they are needed to check the prompts, personas come second: a bad prompt file should not wait for a download.
   const toMatch = match.length > 0 ? await loadPersonas(db, job.personas, context) : undefined;
-  const prompts = await loadPrompts(db, job.prompts, columns, context, toMatch?.table);
+  const prompts = await loadPrompts(db, job.prompts, columns, context, { personas: toMatch?.table, neededPrompts });
   const personas = toMatch ?? (await loadPersonas(db, job.personas, context));
   return { prompts, personas, notes: [...prompts.notes, ...personas.notes] };
 }

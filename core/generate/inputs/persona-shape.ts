@@ -80,7 +80,10 @@ function labelledLines(
   const labelled = columns.map((name) => ({
     name,
     at: header.indexOf(name),
-    label: name.toLowerCase().replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase()),
+    label: name
+      .toLowerCase()
+      .replaceAll('_', ' ')
+      .replace(/^./, (first) => first.toUpperCase()),
   }));
   return (cells) => {
     const lines = labelled.flatMap(({ name, at, label }) => {

@@ -2,11 +2,12 @@ import { counted } from '../../format.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import type { Remark } from './chat-log.ts';
 import { excerpts } from './columns.ts';
+import type { PromptOptions } from './prompt-shape.ts';
 import type { Place, SourceRows } from './source-rows.ts';
 
 const USE_HISTORY = 'To continue each log from its end, set "prompts.use: history".';
 
-/** Each is given words such as "3 rows, first in row 7 of logs.jsonl". */
+/** Each is given words such as "3 rows, starting with row 7 of logs.jsonl". */
 const SENTENCES: Record<Remark, (rows: string) => string> = {
   media: (rows) => `Rows with an image, a sound or a file are left out, because only text can be sent (${rows}).`,
   laterTurns: (rows) =>
@@ -33,7 +34,12 @@ export async function remarkNotes(db: Database, rows: SourceRows): Promise<strin
 }
 
 /** Says how a source of prompts was read, wherever that is more or less than its one column of text. */
-export async function promptNotes(db: Database, rows: SourceRows, hasSystemPrompt: boolean): Promise<string[]> {
+export async function promptNotes(
+  db: Database,
+  rows: SourceRows,
+  { use }: PromptOptions,
+  hasSystemPrompt: boolean,
+): Promise<string[]> {
   const notes = [...rows.notes, ...(await remarkNotes(db, rows))];
   const named = (purpose: string): string => excerpts(rows.columnsFor(purpose));
   if (rows.columnsFor('context').length > 0) {
@@ -44,6 +50,11 @@ export async function promptNotes(db: Database, rows: SourceRows, hasSystemPromp
   if (rows.columnsFor('system').length > 0) {
     notes.push(
       `The column ${named('system')} is the assistant's system prompt. To replace it, set roles.assistant.system.`,
+    );
+  }
+  if (use !== 'brief' && rows.readings.some(({ format }) => format === 'markdown')) {
+    notes.push(
+      'Each Markdown file is sent whole as a first message. To have personas ask about it, set "prompts.use: brief".',
     );
   }
   if (hasSystemPrompt) {

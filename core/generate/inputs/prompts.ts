@@ -17,6 +17,9 @@ import type { PromptColumnOptions, Reading } from './reading.ts';
 import { readSourceRows, type SourceRows } from './source-rows.ts';
 import { isBlank, joined, matchKeyOf } from './sql-text.ts';
 
+/** A source up to this size is read whole even if few prompts are needed, so that its mistakes are found early. */
+const ROWS_ALWAYS_READ = 250_000;
+
 /** A usable row of the prompt source. */
 export interface PromptRow {
   /** Its place among the usable rows, from 0. */
@@ -51,13 +54,14 @@ export interface LoadedPrompts {
 /**
  * Reads all the usable prompts of a source, in input order. The caller applies `limit` and `repeat`.
  * `columns` may be only the job's `templateColumns`. If `personas` is given, every prompt must match one of them.
+ * With `neededPrompts`, a very large source gives only that many prompts, and the rest of it is not read.
  */
 export async function loadPrompts(
   db: Database,
   options: PromptOptions,
   columns: PromptColumnOptions | string[],
   context: InputContext,
-  personas?: Table<Persona>,
+  { personas, neededPrompts }: { personas?: Table<Persona>; neededPrompts?: number } = {},
 ): Promise<LoadedPrompts> {
   const { extras = [], ...idOptions }: PromptColumnOptions = Array.isArray(columns) ? { vars: columns } : columns;
   const { vars = [], match = [], hasSystemPrompt = false } = idOptions;
@@ -68,8 +72,9 @@ export async function loadPrompts(
     );
   }
   const shape = promptShape(options, { ...idOptions, extras });
-  const rows = await readSourceRows(db, { name: 'prompts', spec: options.source }, shape, context);
-  const notes = options.source === ULTRACHAT ? [] : await promptNotes(db, rows, hasSystemPrompt);
+  const maxRows = neededPrompts && Math.max(ROWS_ALWAYS_READ, 2 * neededPrompts);
+  const rows = await readSourceRows(db, { name: 'prompts', spec: options.source, maxRows }, shape, context);
+  const notes = options.source === ULTRACHAT ? [] : await promptNotes(db, rows, options, hasSystemPrompt);
   const withMedia = await deleteRows(db, rows, hasRemark('media'));
 
   const prompt = template ? templateText(template) : textWithContext(rows);
@@ -97,6 +102,14 @@ export async function loadPrompts(
     request: [prompt, system, history, 'tools', matchKeyOf(match), ...varValues],
     sent: [`coalesce(history, ${prompt})`, system, 'tools', ...varValues, ...extraValues],
   });
+  if (maxRows && rows.isPartial) {
+    if (maxRows - withMedia - blank - repeated < neededPrompts)
+      return loadPrompts(db, options, columns, context, { personas });
+    await deleteRows(db, rows, `NOT ${isAmongFirst(rows, neededPrompts)}`);
+    notes.push(
+      `Only the first ${counted(maxRows, 'row')} of the prompts were read and checked, because the job needs no more.`,
+    );
+  }
   if (personas) await refuseUnmatched(db, rows, personas, match, options.limit);
 
   const { table, count } = await numberRows<PromptRow>(
@@ -132,6 +145,10 @@ function textWithContext(rows: SourceRows): string {
     WHEN ${isBlank('body')} THEN context ELSE body || chr(10) || chr(10) || context END`;
 }
 
+function isAmongFirst({ table }: SourceRows, count: number): string {
+  return `rowid IN (SELECT rowid FROM ${table} ORDER BY rowid LIMIT ${count})`;
+}
+
 async function refuseUnmatched(
   db: Database,
   rows: SourceRows,
@@ -143,7 +160,7 @@ async function refuseUnmatched(
     `SELECT DISTINCT matchKey FROM ${personas} ORDER BY matchKey LIMIT 200`,
   );
   const readable = (key: string): string => key.replaceAll('\x1f', ' / ');
-  const isPlanned = limit ? `rowid IN (SELECT rowid FROM ${rows.table} ORDER BY rowid LIMIT ${limit})` : 'true';
+  const isPlanned = limit ? isAmongFirst(rows, limit) : 'true';
   await refuseRow(
     db,
     rows,

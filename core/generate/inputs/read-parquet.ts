@@ -23,6 +23,10 @@ export async function insertParquet(
   const { plan, positions } = sink.setHeader(columns.map((column) => column.name));
   if (!plan.inputs.body?.length) return true;
 
+  const { writer } = sink;
+  const { total } = await db.one<{ total: number }>(`SELECT count(*)::DOUBLE AS total FROM ${file}`);
+  const wanted = Math.min(total, writer.remaining);
+  const isWanted = wanted < total ? `file_row_number < ${wanted}` : 'true';
   const inSql = plan.deriveInSql?.(columns);
   const isSimple = inSql ? `coalesce(${inSql.when}, false)` : 'false';
   let inserted = 0;
@@ -31,14 +35,17 @@ export async function insertParquet(
       ...sink.shape.derived.map((name) => inSql.values[name] ?? 'NULL'),
       ...positions.map((position) => columns[position]?.text ?? 'NULL'),
     ];
-    const select = `SELECT ${sink.fileIndex}, file_row_number + 1, ${values.join(', ')} FROM ${file} WHERE ${isSimple}`;
-    inserted = (await db.connection.run(`INSERT INTO ${table} ${select}`)).rowsChanged;
-    const { total } = await db.one<{ total: number }>(`SELECT count(*)::DOUBLE AS total FROM ${file}`);
-    if (inserted === total) return true;
+    writer.flush();
+    const result = await db.connection.run(`
+      INSERT INTO ${table} SELECT ${sink.fileIndex}, file_row_number + 1, ${values.join(', ')}
+      FROM ${file} WHERE ${isWanted} AND ${isSimple}`);
+    inserted = result.rowsChanged;
+    writer.remaining -= inserted;
   }
+  if (inserted === wanted) return true;
 
   const cells = columns.map(({ name, text }, index) => `${sink.uses(name) ? text : 'NULL'} AS cell${index}`);
-  const rest = `SELECT (file_row_number + 1)::INTEGER AS "row", ${cells.join(', ')} FROM ${file} WHERE NOT ${isSimple}`;
+  const rest = `SELECT (file_row_number + 1)::INTEGER AS "row", ${cells.join(', ')} FROM ${file} WHERE ${isWanted} AND NOT ${isSimple}`;
   const nested = columns.map(({ type }) => isNested(type));
   for await (const rows of db.chunks<{ row: number; [cell: `cell${number}`]: string | null }>(rest)) {
     for (const found of rows) {

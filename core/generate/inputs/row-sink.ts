@@ -1,9 +1,9 @@
-import type { DuckDBAppender } from '@duckdb/node-api';
 import { InputError } from '../../errors.ts';
 import { isRecord, textOf } from './cells.ts';
 import { findColumn } from './columns.ts';
 import type { FileLayout } from './reading.ts';
 import { inColumn, type RowPlan, type RowShape } from './row-shape.ts';
+import type { RowWriter } from './row-writer.ts';
 
 /** The rows of a JSON file may each have other keys, so what is remembered about headers needs a limit. */
 const MAX_HEADERS = 1000;
@@ -27,14 +27,14 @@ export class RowSink {
   /** Sentences for the user, which follow the file's name. */
   readonly notes: string[] = [];
   readonly fileIndex: number;
-  private readonly appender: DuckDBAppender;
+  readonly writer: RowWriter;
   private readonly plans = new Map<string, PlannedHeader>();
   private current: PlannedHeader | undefined;
 
-  constructor(shape: RowShape, layout: FileLayout, appender: DuckDBAppender, fileIndex: number) {
+  constructor(shape: RowShape, layout: FileLayout, writer: RowWriter, fileIndex: number) {
     this.shape = shape;
     this.layout = layout;
-    this.appender = appender;
+    this.writer = writer;
     this.fileIndex = fileIndex;
   }
 
@@ -68,7 +68,6 @@ export class RowSink {
 
   addCells(cells: readonly unknown[], row: number): void {
     const { header, plan, positions } = this.current ?? this.setHeader([]);
-    // All values are converted first, because an appender cannot be closed in the middle of a row.
     let values;
     try {
       values = plan.derive(cells);
@@ -76,13 +75,7 @@ export class RowSink {
     } catch (error) {
       throw error instanceof InputError ? new InputError(`in row ${row}, ${error.message}`) : error;
     }
-    this.appender.appendInteger(this.fileIndex);
-    this.appender.appendInteger(row);
-    for (const value of values) {
-      if (value === null) this.appender.appendNull();
-      else this.appender.appendVarchar(value.toWellFormed());
-    }
-    this.appender.endRow();
+    this.writer.write(this.fileIndex, row, values);
   }
 
   /** Adds a JSON row, which is an object, a bare list of messages or bare text. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { glob, readFile, stat } from 'node:fs/promises';
+import { glob, readFile } from 'node:fs/promises';
 import { dirname, join, normalize, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { CATALOG } from '../../combine/catalog.ts';
@@ -11,7 +11,7 @@ import { fetchHubSource, parseHubSpec } from '../../storage/hub/hub-source.ts';
 import { MANIFEST, sha256OfFile, type SourceRecord } from '../../storage/release/manifest.ts';
 import { CHUNK_BYTES, type LocalFile } from '../../storage/text/text-stream.ts';
 import { chooseFiles, EXTENSIONS, formatOf } from './choose-files.ts';
-import type { InputContext } from './input-context.ts';
+import { pauseNowAndThen, type InputContext } from './input-context.ts';
 import type { FileFormat } from './reading.ts';
 
 export interface SourceRequest {
@@ -21,6 +21,8 @@ export interface SourceRequest {
   spec: string;
   /** Whether a folder also gives its test and validation splits. */
   allSplits?: boolean;
+  /** Reading stops after this many rows. */
+  maxRows?: number;
 }
 
 export interface SourceFile extends LocalFile {
@@ -70,9 +72,9 @@ async function findLocally(request: SourceRequest, { access, signal }: InputCont
   const guarded = withoutFileNames(access, spec);
   try {
     const { root, rootLabel, paths } = await expand(request, named, guarded, found.notes);
-    for (const path of paths) {
-      signal?.throwIfAborted();
-      const info = await stat(guarded.resolve(path));
+    for (const [index, path] of paths.entries()) {
+      await pauseNowAndThen(index, signal);
+      const info = statSync(guarded.resolve(path));
       const label = join(rootLabel, relative(root, path));
       if (!info.isFile()) throw new InputError(`${label} is not a regular file. Save the ${name} to a file.`);
       found.files.push(describe(path, label, info.size));

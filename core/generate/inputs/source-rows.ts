@@ -5,7 +5,7 @@ import type { Database } from '../../storage/tables/database.ts';
 import { Table } from '../../storage/tables/table.ts';
 import { readBytes, readText } from '../../storage/text/text-stream.ts';
 import { excerpts, isIdentifier } from './columns.ts';
-import type { InputContext } from './input-context.ts';
+import { pauseNowAndThen, type InputContext } from './input-context.ts';
 import { readArrow } from './read-arrow.ts';
 import { readCsv } from './read-csv.ts';
 import { readExcel } from './read-excel.ts';
@@ -15,6 +15,7 @@ import { readDocument, readLines } from './read-text.ts';
 import type { FileReading } from './reading.ts';
 import type { RowShape } from './row-shape.ts';
 import { RowSink } from './row-sink.ts';
+import { EnoughRows, RowWriter } from './row-writer.ts';
 import { findSource, type SourceFile, type SourceRequest } from './source-files.ts';
 
 const MAX_FILE_NOTES = 5;
@@ -28,6 +29,8 @@ export interface Place {
 export interface SourceRows {
   /** Every row in input order, with a text column for each derived value and each field of the shape. */
   table: Table<Place>;
+  /** Whether reading stopped at the request's `maxRows`. */
+  isPartial: boolean;
   record: SourceRecord;
   readings: FileReading[];
   notes: string[];
@@ -56,19 +59,19 @@ export async function readSourceRows(
   const fileNotes = [];
   const unused = new Set<string>();
   let isInOrder = true;
-  const appender = await db.connection.createAppender(table.name);
-  try {
+  let isPartial;
+  {
+    using writer = new RowWriter(await db.connection.createAppender(table.name), request.maxRows ?? Infinity);
     for (const [index, file] of files.entries()) {
-      context.signal?.throwIfAborted();
-      const sink = new RowSink(shape, { format: file.format, ...(file.gzipped && { gzipped: true }) }, appender, index);
+      await pauseNowAndThen(index, context.signal);
+      const sink = new RowSink(shape, { format: file.format, ...(file.gzipped && { gzipped: true }) }, writer, index);
       try {
-        if (file.format === 'parquet') {
-          appender.flushSync();
-          isInOrder = (await insertParquet(db, table, file.path, sink)) && isInOrder;
-        } else await readFile(file, sink, context);
+        if (file.format === 'parquet') isInOrder = (await insertParquet(db, table, file.path, sink)) && isInOrder;
+        else await readFile(file, sink, context);
       } catch (error) {
         context.signal?.throwIfAborted();
-        throw explained(error, file);
+        // Later files are still opened, so that their columns are checked and recorded.
+        if (!(error instanceof EnoughRows)) throw explained(error, file);
       }
       context.onProgress?.({ file: file.label, bytes: file.bytes, total: file.bytes });
       refuseMissingColumns(file, sink);
@@ -77,13 +80,13 @@ export async function readSourceRows(
       if (file.format === 'markdown') continue;
       for (const name of sink.columnNames) if (!sink.uses(name) && !isIdentifier(name)) unused.add(name);
     }
-  } finally {
-    appender.closeSync();
+    isPartial = writer.remaining <= 0;
   }
   if (!isInOrder) await db.createTable(table.name, `FROM ${table} ORDER BY file, "row"`);
 
   return {
     table,
+    isPartial,
     record,
     readings,
     notes: [...notes, ...fileNotes.slice(0, MAX_FILE_NOTES)],

@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { createReadStream, readFileSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
@@ -36,9 +35,8 @@ export const MAX_ROW_LENGTH = 64e6;
 export async function* readBytes(file: LocalFile, { onProgress, signal }: ReadOptions): AsyncGenerator<Buffer> {
   // A stream costs more than a small file does. A size of 0 may only mean that it is unknown, as it is for a pipe.
   if (!file.gzipped && file.bytes > 0 && file.bytes <= CHUNK_BYTES) {
-    const whole = await readFile(file.path, { signal });
     onProgress?.({ file: file.label, bytes: file.bytes, total: file.bytes });
-    yield whole;
+    yield readFileSync(file.path);
     return;
   }
   const raw = createReadStream(file.path, { highWaterMark: CHUNK_BYTES, signal });

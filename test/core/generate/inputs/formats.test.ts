@@ -21,6 +21,33 @@ describe('input formats', () => {
     assert.deepEqual((await read('p.txt', ' "One", please \r\n\r\nprompt\tb\n')).texts, ['"One", please', 'prompt\tb']);
   });
 
+  it('reads the sheet of a workbook that has the prompts', async () => {
+    const { texts, rows, reading, notes } = await readPrompts(import.meta.dirname, 'workbook.xlsx');
+    assert.deepEqual([texts, rows.map((row) => row.promptId)], [PROMPTS, ['1', '02', '3.5']]);
+    assert.deepEqual([reading.files[0].sheet, reading.files[0].headerRow], [1, 3]);
+    assert.match(notes.join(), /sheet "Questions" only.*"Cover"/);
+  });
+
+  it('takes a JSON file of one log for one row', async () => {
+    const messages = [
+      { role: 'user', content: 'A' },
+      { role: 'user', content: 'B' },
+    ];
+    for (const document of [
+      messages,
+      { messages },
+      { messages, tools: [{ name: 'a' }, { name: 'b' }] },
+      { conversations: [{ messages }] },
+    ]) {
+      assert.deepEqual((await read('p.json', JSON.stringify(document))).texts, ['A\n\nB']);
+    }
+  });
+
+  it('points to lines of a text file that look like one text', async () => {
+    assert.match((await read('p.txt', 'One\n\nTwo\nand more\n')).notes.join(), /lines 3 and 4 are two rows/);
+    assert.deepEqual((await read('p.txt', 'One\n\nTwo\n')).notes, []);
+  });
+
   it('keeps characters and line breaks that straddle two chunks of a file', async () => {
     const rows = Array.from({ length: 9 }, (_, index) => `${'x'.repeat(index + 1)}${'é\n'.repeat(120_000)}.`);
     const { texts } = await read('p.csv', `prompt\n"${rows.join('"\n"')}"`.replaceAll('\n', '\r\n'));
@@ -70,6 +97,10 @@ describe('input formats', () => {
     'text named as Arrow': ['p.arrow', 'prompt\nnot really arrow', /Cannot read p\.arrow/],
     'a broken workbook': ['p.xlsx', 'PK', /Cannot read p\.xlsx/],
     'an old workbook': ['p.xls', 'x', /\.xlsx.*save it as one of these/],
+    'texts between rules': ['p.txt', 'Sum up\nthis.\n---\nNext', /line 3 suggests that its texts span several lines/],
+    'indented code': ['p.txt', 'if ready:\n  go()', /line 2 suggests/],
+    'two lists of rows': ['p.json', '{"a": [{"prompt": "x"}], "b": [{"prompt": "y"}]}', /several lists.*"a", "b"/],
+    'rows with no column names': ['p.json', '[["Kettle", "Why?"]]', /columns are: "0", "1".*prompts\.column/],
     'an empty file': ['p.csv', '', /holds no prompts/],
   };
   for (const [fault, [name, content, message]] of Object.entries(faults)) {
@@ -91,6 +122,16 @@ table.save_to_disk("saved", num_shards=2)
 Dataset.from_dict({"messages": chats}).to_parquet("chats.parquet")
 Dataset.from_dict({"messages": [json.dumps(chat) for chat in chats]}).to_parquet("chats-as-json.parquet")
 DatasetDict(test=Dataset.from_dict({"prompt": ["Held out"]}), train=Dataset.from_dict({"messages": chats})).save_to_disk("splits")
+import pandas as pd
+frame = pd.DataFrame({"prompt": prompts, "score": [1.5, None, 2]}, index=[7, 8, 9])
+for orient in ["columns", "index", "records", "split", "table"]:
+    frame.to_json(f"{orient}.json", orient=orient)
+frame[["prompt"]].to_json("values.json", orient="values")
+pd.read_parquet("chats.parquet").to_csv("numpy-reprs.csv")
+pd.DataFrame({"prompt": chats}).to_csv("python-reprs.csv")
+mixed = [chats[0], chats[1][1:], chats[2]]
+Dataset.from_dict({"messages": mixed}).to_parquet("mixed.parquet")
+Dataset.from_dict({"conversations": [[{"from": "human", "value": p}] for p in prompts]}).to_parquet("sharegpt.parquet")
 print(0)`;
       runPython(program, [folder, JSON.stringify(PROMPTS)]);
     });
@@ -102,8 +143,15 @@ print(0)`;
       }
     });
 
+    it("reads pandas' JSON in every orient, and lists of messages in its CSV", async () => {
+      const orients = ['columns', 'index', 'records', 'split', 'table', 'values'].map((orient) => `${orient}.json`);
+      for (const source of [...orients, 'numpy-reprs.csv', 'python-reprs.csv']) {
+        assert.deepEqual((await readPrompts(folder, source)).texts, PROMPTS, source);
+      }
+    });
+
     it('takes the first user turn of messages, from the training split', async () => {
-      for (const source of ['chats.parquet', 'chats-as-json.parquet', 'splits']) {
+      for (const source of ['chats.parquet', 'chats-as-json.parquet', 'mixed.parquet', 'sharegpt.parquet', 'splits']) {
         assert.deepEqual((await readPrompts(folder, source)).texts, PROMPTS);
       }
     });

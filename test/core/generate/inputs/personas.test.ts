@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
+import { profileOf } from '../../../../core/generate/inputs/profile.ts';
 import { assertRefused, readPersonas, sha256 } from '../../../support/inputs.ts';
 import { jsonLines, scratch } from '../../../support/scratch.ts';
 
@@ -95,12 +96,49 @@ describe('loadPersonas', () => {
     assert.equal((await fromRows(people, 0)).count, 6);
   });
 
+  it('reads ages as spreadsheets and surveys write them', async () => {
+    const ages = {
+      'n/a': null,
+      NaN: null,
+      '#N/A': null,
+      '4.5E+01': 45,
+      '45,5': 45,
+      '45 years': 45,
+      '25-34': 25,
+      '65+': 65,
+      '４５': 45,
+    };
+    const { rows } = await fromRows(Object.keys(ages).map((age) => ({ persona: age, age })));
+    assert.deepEqual(Object.fromEntries(rows.map((row) => [row.persona, row.age])), ages);
+  });
+
+  it('puts other columns in the profile, and keeps people apart who differ only in them', async () => {
+    const folder = scratch({ 'p.csv': 'ID,Bio,age,Home_Town\n1,Terse.,30,Ayr\n2,Terse.,30,Rye\n3,Terse.,30,Rye\n' });
+    const { rows, notes } = await readPersonas(folder, 'p.csv', 18, { column: 'bio' });
+    assert.deepEqual(rows.map(profileOf), ['Terse.\nAge: 30\nHome town: Ayr', 'Terse.\nAge: 30\nHome town: Rye']);
+    assert.equal(rows[0].personaId, sha256('Terse.'));
+    assert.match(notes.join(), /includes its "Home_Town"/);
+  });
+
+  it('describes people by their attributes only if the file has no descriptions', async () => {
+    const people = [
+      { persona_id: 7, age: 52, gender: 'male' },
+      { persona_id: 8, age: 12, gender: 'male' },
+    ];
+    const { rows } = await fromRows(people);
+    assert.deepEqual(
+      rows.map((row) => [row.personaId, profileOf(row)]),
+      [['7', 'Age: 52\nGender: male']],
+    );
+    assert.deepEqual((await fromRows([...people, { persona: 'A vet.' }])).rows.map(profileOf), ['A vet.']);
+  });
+
   it('refuses an age that it cannot compare, rather than let a child through', () =>
     assertRefused(fromRows([{ persona: 'A pupil.', age: 'nine' }]), /"nine" in row 1 of p\.jsonl/));
 
   it('says why no persona is left', async () => {
     await assertRefused(fromRows([{ persona: 'A pupil.', age: 9 }]), /under 18.*personas\.minAge/);
     await assertRefused(fromRows([{ persona: ' ' }]), /holds no personas/);
-    await assertRefused(fromRows([{ bio: 'A pupil.' }]), /no column "persona".*"bio"/);
+    await assertRefused(fromRows([{ bio: 'A pupil.' }]), /no column "persona".*"bio".*personas\.column/);
   });
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, it } from 'mocha';
 import { confinedAccess } from '../../../../core/storage/folder/file-access.ts';
@@ -21,6 +21,35 @@ describe("a source's files", () => {
     assert.deepEqual((await readPrompts(folder, 'in/*.{txt,csv}')).texts, ['A', 'B']);
     await assertRefused(readPrompts(folder, 'in/*.parquet'), /has no file of prompts/);
     await assertRefused(readPrompts(folder, 'absent.csv'), /no prompts at "absent\.csv"/);
+  });
+
+  it("leave out a folder's held-out splits and Colloquy's own output", async () => {
+    const held = [
+      'test.txt',
+      'validation.txt',
+      'test/0000.txt',
+      'out/private/folder.json',
+      'out/release/a.txt',
+      'notes.md',
+    ];
+    const folder = scratch({ 'in/train.txt': 'A', ...Object.fromEntries(held.map((path) => [`in/${path}`, 'No'])) });
+    const { texts, notes } = await readPrompts(folder, 'in');
+    assert.deepEqual(texts, ['A']);
+    assert.match(notes.join(), /skips "test\.txt", "test\/0000\.txt", "validation\.txt".*skips "notes\.md"/);
+    assert.deepEqual((await readPrompts(folder, 'in/**/[ta][r.]*')).texts, ['A']);
+  });
+
+  it('are all that a glob asks access to', async () => {
+    const folder = scratch({ 'a.txt': 'A', 'secret.csv': '' });
+    const asked = new Set();
+    const access = {
+      resolve(path) {
+        asked.add(resolve(folder, path));
+        return resolve(folder, path);
+      },
+    };
+    await readPrompts(folder, '*.txt', { context: { access } });
+    assert.deepEqual([...asked], [join(folder, '*.txt'), join(folder, 'a.txt')]);
   });
 
   it('are recorded by size and checksum, never by name', async () => {
