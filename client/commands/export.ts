@@ -1,30 +1,25 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { counted } from '../../core/format.ts';
 import type { ExportRequest } from '../../core/outputs/export/export-dataset.ts';
 import { interruptible } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 
-function share(value: string): number {
-  const number = value.endsWith('%') ? Number(value.slice(0, -1)) / 100 : Number(value);
-  if (number > 0 && number < 1) return number;
-  throw new InvalidArgumentError('Give a share between 0 and 1, such as 0.05 or 5%.');
+/** Keeps every value of a repeated option. Commander would silently keep only the last. */
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
-function wholeNumber(value: string): number {
-  if (/^-?\d{1,15}$/.test(value)) return Number(value);
-  throw new InvalidArgumentError('Give a whole number.');
-}
-
-/** Each further --where narrows the rows, where Commander would silently keep only the last. */
-function alsoWhere(condition: string, earlier: string[] = []): string[] {
-  return [...earlier, condition];
-}
+const EXAMPLES = `
+Examples:
+  colloquy export runs/support --format sft --out train.jsonl --holdout 5%
+  colloquy export runs/support runs/public --format sft --out train.jsonl \\
+    --mix support=70%,oasst2=30% --decontaminate evals.jsonl --system none`;
 
 export function exportCommand(program: Command): void {
   program
     .command('export')
-    .description('write a file for training or analysis from generated and combined folders')
-    .argument('<out...>', 'output folders')
+    .description('write a file for training or analysis from generated folders, combined folders and your own chats')
+    .argument('<input...>', 'output folders, and chat files of your own')
     .addOption(
       new Option('--format <format>', 'what to write')
         .choices(['sft', 'dpo', 'unified', 'arrow', 'debug'])
@@ -33,13 +28,23 @@ export function exportCommand(program: Command): void {
     .requiredOption('--out <file>', 'a .jsonl, .jsonl.gz, .parquet or .arrow file')
     .option(
       '--where <condition>',
-      `an SQL condition on columns and flags, such as "num_turns > 2 AND NOT refusal"`,
-      alsoWhere,
+      'keep rows that meet an SQL condition, such as "helpful = 5 AND num_turns > 2"',
+      collect,
     )
-    .option('--commercial', 'only sources known to allow commercial use')
+    .option('--commercial', 'keep only rows whose terms are known to allow commercial use')
     .option('--split <name>', 'take this split of combined sources instead of train')
-    .option('--holdout <share>', 'put this share of the prompts, such as 5%, in a second file', share)
-    .option('--seed <number>', 'picks the prompts to hold out (default: 0)', wholeNumber)
+    .option(
+      '--mix <shares>',
+      'draw from each input or source in these shares, such as a=70%,b=30%, and shuffle',
+      collect,
+    )
+    .option('--rows <number>', 'draw this many rows, and shuffle them')
+    .option('--decontaminate <file...>', 'leave out rows that overlap the evaluation prompts in these files')
+    .option('--system <none|file>', 'drop the system prompt, or replace it by the text of a file')
+    .option('--reasoning <key|think>', "include the assistant's reasoning under this key, or inline in think tags")
+    .option('--holdout <share>', 'put this share of the prompts, such as 5%, in a second file')
+    .option('--seed <number>', 'decides the holdout, the rows that are drawn and their order (default: 0)')
+    .addHelpText('after', EXAMPLES)
     .action(async (folders: string[], options: Omit<ExportRequest, 'folders'>) => {
       const { exportDataset, leftOutLines } = await import('../../core/outputs/export/export-dataset.ts');
       const { files, leftOut, warnings } = await interruptible('Nothing was written.', (signal) =>

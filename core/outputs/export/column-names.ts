@@ -50,6 +50,7 @@ export const RESERVED_COLUMNS: readonly string[] = [
   ...UNIFIED_COLUMNS.map(({ name }) => name),
   'split',
   'prompt',
+  'parallel_calls',
   ...Object.keys(GENERATED_COLUMNS),
   ...Object.keys(MEASURE_COLUMNS),
   ...DEBUG_COLUMNS,

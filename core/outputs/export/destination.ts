@@ -3,20 +3,20 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { InputError } from '../../errors.ts';
 import { followLinks } from '../../storage/folder/file-access.ts';
 import { MANIFEST } from '../../storage/release/manifest.ts';
-import { FORMATS, type Container, type FormatName } from './formats.ts';
+import { FILE_TYPES, type FileType, type FormatName } from './formats.ts';
 
 export interface Destination {
-  container: Container;
+  fileType: FileType;
   path: string;
   holdoutPath: string;
 }
 
 /** Where an export goes. Refuses a name that hides its format, and a place where it would do harm. */
 export function destinationOf(out: string, format: FormatName): Destination {
-  const { containers } = FORMATS[format];
-  const container = containers.find((extension) => out.toLowerCase().endsWith(extension));
-  if (!container) {
-    throw new InputError(`Cannot write ${format} to "${out}". End the file's name with ${containers.join(' or ')}.`);
+  const fileTypes = FILE_TYPES[format];
+  const fileType = fileTypes.find((extension) => out.toLowerCase().endsWith(extension));
+  if (!fileType) {
+    throw new InputError(`Cannot write ${format} to "${out}". End the file's name with ${fileTypes.join(' or ')}.`);
   }
   const path = resolve(out);
   if (existsSync(path) && !statSync(path).isFile())
@@ -30,6 +30,6 @@ export function destinationOf(out: string, format: FormatName): Destination {
       throw new InputError(`${place} holds a run's own records, which an export could damage. Put --out elsewhere.`);
     }
   }
-  const stem = path.slice(0, -container.length);
-  return { container, path, holdoutPath: `${stem}.holdout${path.slice(stem.length)}` };
+  const stem = path.slice(0, -fileType.length);
+  return { fileType, path, holdoutPath: `${stem}.holdout${path.slice(stem.length)}` };
 }

@@ -1,56 +1,59 @@
-import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
 import { InputError, messageOf } from '../../errors.ts';
-import { counted, formatCount } from '../../format.ts';
-import { sourcePath } from '../../generate/release/prompt-origins.ts';
-import { readRun } from '../../generate/run/run-record.ts';
-import { parseStrictly } from '../../parse-strictly.ts';
+import { formatCount } from '../../format.ts';
 import { syncPath } from '../../storage/folder/durable-file.ts';
-import { followLinks } from '../../storage/folder/file-access.ts';
-import { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { Database } from '../../storage/tables/database.ts';
-import { chooseRows } from './choose-rows.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import { chooseRows, countItems, countLeftOut, type Candidate } from './choose-rows.ts';
+import { decontaminate, readEvaluationPrompts } from './decontaminate.ts';
 import { destinationOf, type Destination } from './destination.ts';
-import { FORMATS, type FormatName } from './formats.ts';
-import { combinedParts, generatedParts, type Part } from './parts.ts';
-import { parseFilter } from './row-filter.ts';
+import { drawRows, poolsOf } from './draw-rows.ts';
+import { exportFormat, NOT_A_PAIR, type ExportFormat } from './formats.ts';
+import { findInputs, openInputs, refuseToReplaceInput, type Input } from './inputs.ts';
+import { withJobColumns } from './job-columns.ts';
+import type { Part } from './parts.ts';
+import { parseRequest, type ExportOptions, type ExportRequest } from './request.ts';
+import { readSystemPrompt, withDetailedMessages, withSystemPrompt } from './rewrite-messages.ts';
+import { parseFilter, refuseAmbiguousNames } from './row-filter.ts';
+import { commercialObstacles, contentWarnings, holdoutWarnings } from './warnings.ts';
 import { writeRows } from './write-rows.ts';
 
-const requestSchema = z.strictObject({
-  /** Generated or combined output folders. */
-  folders: z.array(z.string()).min(1),
-  format: z.enum(Object.keys(FORMATS) as FormatName[]),
-  out: z.string(),
-  /** SQL conditions that a row must all meet. */
-  where: z.union([z.string().transform((one) => [one]), z.array(z.string())]).default([]),
-  commercial: z.boolean().default(false),
-  /** `train` by default, and every split for `debug`. */
-  split: z.string().min(1).optional(),
-  /** The share of prompts that go to a second file. */
-  holdout: z.number().min(0).lt(1).default(0),
-  seed: z.int().default(0),
-  signal: z.instanceof(AbortSignal).optional(),
-});
-
-export type ExportRequest = z.input<typeof requestSchema>;
+export type { ExportRequest };
 
 export interface ExportResult {
   /** The export, and then the holdout if one was asked for. */
   files: { path: string; rows: number }[];
-  /** Rows by the first reason that applied. With those written, they add up to all that the folders hold or planned. */
+  /**
+   * The rows that were left out, counted under the first reason that applied. With the rows written, they add up to all
+   * that the inputs hold or planned. For `dpo`, each turn that a rival answered is a row.
+   */
   leftOut: Record<string, number>;
   warnings: string[];
 }
 
-/** Writes a file for training or analysis from output folders. It calls no model, and a file appears whole or not at all. */
-export async function exportDataset(input: ExportRequest): Promise<ExportResult> {
-  const request = parseStrictly(requestSchema, input, 'export');
-  const destination = destinationOf(request.out, request.format);
-  const paths = new Set(request.folders.map((path) => followLinks(new OutputFolder(path).path)));
-  const folders = [...paths].map((path) => new OutputFolder(path));
-  for (const folder of folders) await refuseToReplaceInput(folder, destination);
+/** The rows that an export is going to write. */
+interface Selection {
+  parts: Part[];
+  candidates: Table<Candidate>;
+  format: ExportFormat;
+  /** All that the rows need. See `ExportFormat.structures`. */
+  structures: string[];
+  leftOut: ExportResult['leftOut'];
+  warnings: string[];
+}
+
+/**
+ * Writes a file for training or analysis from output folders and chat files. It calls no model, and a file appears
+ * whole or not at all.
+ *
+ * @example await exportDataset({ folders: ['runs/support'], format: 'sft', out: 'train.jsonl', holdout: '5%' });
+ */
+export async function exportDataset(request: ExportRequest): Promise<ExportResult> {
+  const options = parseRequest(request);
+  const destination = destinationOf(options.out, options.format);
+  const inputs = await findInputs(options.folders);
+  await refuseToReplaceInput(destination, inputs, options);
 
   const home = dirname(destination.path);
   const scratch = await mkdir(home, { recursive: true })
@@ -59,85 +62,89 @@ export async function exportDataset(input: ExportRequest): Promise<ExportResult>
       throw new InputError(`Cannot write in ${home}: ${messageOf(error)}. Put --out in a folder you can write to.`);
     });
   try {
-    return await Database.with({ spillIn: scratch }, async (db) => {
-      const interrupt = (): void => db.connection.interrupt();
-      request.signal?.addEventListener('abort', interrupt);
-      return write(db, folders, request, destination, scratch).finally(() => {
-        request.signal?.removeEventListener('abort', interrupt);
-      });
+    return await Database.with({ spillIn: scratch, signal: options.signal }, async (db) => {
+      const selection = await selectRows(db, inputs, options, scratch);
+      const files = await writeFiles(db, selection, options, destination, scratch);
+      const warnings = [
+        ...selection.warnings,
+        ...(await contentWarnings(db, selection.candidates, options, destination)),
+        ...holdoutWarnings(files, destination),
+      ];
+      return { files, leftOut: selection.leftOut, warnings };
     });
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
-async function refuseToReplaceInput(folder: OutputFolder, { path }: Destination): Promise<void> {
-  await folder.open();
-  const run = await readRun(folder);
-  for (const name of ['prompts', 'personas'] as const) {
-    if (run && followLinks(sourcePath(folder, run.job, name)) === followLinks(path)) {
-      throw new InputError(`${path} holds the ${name} of ${folder.path}. Give --out another name.`);
-    }
+async function selectRows(db: Database, inputs: Input[], options: ExportOptions, scratch: string): Promise<Selection> {
+  // The options are read first, because opening a large folder takes a while.
+  const filter = await parseFilter(db, options.where);
+  const system = await readSystemPrompt(options.system);
+  const withReasoning = options.reasoning !== undefined;
+  const opening = { db, scratch, format: options.format, withReasoning, signal: options.signal };
+  const evaluationPrompts = await readEvaluationPrompts(options.decontaminate, opening);
+
+  const opened = await openInputs(inputs, opening);
+  const named = withJobColumns(opened.parts);
+  if (filter) refuseAmbiguousNames(filter, named.renamed);
+  const detailed = named.parts.some((part) => part.detailed);
+  const parts = named.parts
+    .map((part) => (detailed ? withDetailedMessages(part) : part))
+    .map((part) => (system === undefined ? part : withSystemPrompt(part, system)));
+  const format = exportFormat(options.format, { detailed, reasoningKey: options.reasoning });
+  const pools = poolsOf(parts, options.mix);
+
+  const mixed = new Set(pools.flatMap((pool) => pool.parts));
+  const candidates = await chooseRows(db, parts, { options, format, filter, mixed });
+  const warnings = [...opened.warnings, ...(options.commercial ? commercialObstacles(parts) : [])];
+  if (evaluationPrompts)
+    warnings.push(...(await decontaminate(db, parts, candidates, evaluationPrompts, options.signal)));
+
+  const isEmpty = (await db.all(`SELECT 1 FROM ${candidates} WHERE reason IS NULL LIMIT 1`)).length === 0;
+  const drawn = !isEmpty && isShuffled(options) ? await drawRows(db, candidates, { parts, pools, options }) : undefined;
+  const leftOut: ExportResult['leftOut'] = {};
+  for (const [reason, count] of [...opened.missing, ...(await countLeftOut(db, candidates))]) {
+    leftOut[reason] = (leftOut[reason] ?? 0) + count;
   }
+  if (isEmpty || drawn?.shortage) {
+    const hint = leftOut[NOT_A_PAIR]
+      ? 'dpo needs a combined source of pairs, or a folder that was generated with roles.rival'
+      : 'Change the folders or the options';
+    const problem = drawn?.shortage ?? `No row is left to export, so nothing was written. ${hint}.`;
+    throw new InputError([problem, ...leftOutLines(leftOut), ...warnings].join('\n'));
+  }
+  const structures = (await countItems(db, candidates, 'structures')).map(({ item }) => item);
+  return { parts, candidates, format, structures, leftOut, warnings: [...warnings, ...(drawn?.warnings ?? [])] };
 }
 
-async function write(
-  db: Database,
-  folders: OutputFolder[],
-  request: z.output<typeof requestSchema>,
-  { container, path, holdoutPath }: Destination,
-  scratch: string,
-): Promise<ExportResult> {
-  const { signal, holdout } = request;
-  const format = FORMATS[request.format];
-  const everything = request.format === 'debug';
-  const filter = await parseFilter(db, request.where);
-  const parts: Part[] = [];
-  for (const folder of folders) {
-    if ((await folder.open()).kind === 'combine') parts.push(...(await combinedParts(folder)));
-    else parts.push(...(await generatedParts(db, folder, { scratch, everything, signal })));
-  }
+const isShuffled = ({ mix, rows }: ExportOptions): boolean => mix !== undefined || rows !== undefined;
 
-  const split = request.split ?? (everything ? undefined : 'train');
-  const leftOut = await chooseRows(db, parts, { ...request, format, filter, split });
-  if ((await db.all('FROM chosen LIMIT 1')).length === 0) {
-    const hint = leftOut['not a pair'] ? 'dpo needs a combined source of pairs' : 'Change the folders or the options';
-    throw new InputError(
-      [`No row is left to export, so nothing was written. ${hint}.`, ...leftOutLines(leftOut)].join('\n'),
-    );
-  }
+async function writeFiles(
+  db: Database,
+  { parts, candidates, format, structures }: Selection,
+  options: ExportOptions,
+  { fileType, path, holdoutPath }: Destination,
+  scratch: string,
+): Promise<ExportResult['files']> {
+  const { signal } = options;
+  const columns = format.columns(structures);
+  const shuffleSeed = isShuffled(options) ? options.seed : undefined;
 
   const files = [];
-  for (const [side, target] of (holdout > 0 ? [path, holdoutPath] : [path]).entries()) {
-    const draft = join(scratch, `${side}${container}`);
-    files.push({
-      draft,
-      path: target,
-      rows: await writeRows(db, parts, { format, container, held: side === 1, path: draft, signal }),
-    });
+  for (const target of options.holdout > 0 ? [path, holdoutPath] : [path]) {
+    const isHoldout = target === holdoutPath;
+    const draft = join(scratch, `${isHoldout ? 'holdout' : 'export'}${fileType}`);
+    const file = { path: draft, fileType, isHoldout, format, columns, shuffleSeed, signal };
+    files.push({ draft, path: target, rows: await writeRows(db, parts, candidates, file) });
     await syncPath(draft);
   }
   signal?.throwIfAborted();
   for (const file of files) await rename(file.draft, file.path);
-
-  const warnings = [
-    ...parts
-      .filter((part) => part.simulated > 0)
-      .map(
-        (part) =>
-          `The built-in simulator, not a model, wrote ${counted(part.simulated, 'conversation')} of ${part.source}. Do not train on them.`,
-      ),
-    ...files
-      .filter(({ rows }) => rows === 0)
-      .map((file) => `No prompt fell to ${file.path}. Change --holdout or --seed.`),
-    ...(holdout === 0 && existsSync(holdoutPath)
-      ? [`${holdoutPath} is from an earlier export, and may overlap this one.`]
-      : []),
-  ];
-  return { files: files.map((file) => ({ path: file.path, rows: file.rows })), leftOut, warnings };
+  return files.map((file) => ({ path: file.path, rows: file.rows }));
 }
 
-/** What was left out, commonest reason first. */
+/** The lines that say what was left out, with the commonest reason first. */
 export function leftOutLines(leftOut: ExportResult['leftOut']): string[] {
   const reasons = Object.entries(leftOut).sort(([, a], [, b]) => b - a);
   if (reasons.length === 0) return [];

@@ -1,81 +1,158 @@
-import { hasText } from '../../combine/schema/mapping.ts';
 import { UNIFIED_COLUMNS } from '../../combine/schema/unified-columns.ts';
+import { text } from '../../storage/tables/sql.ts';
+import {
+  anyMessage,
+  asPlainMessages,
+  asToolMessages,
+  callsTools,
+  comparable,
+  hasBrokenArguments,
+  hasHugeInteger,
+  isBlank,
+  messageKinds,
+  needsOwnKey,
+  roleLetters,
+  upToLastReply,
+} from './message-lists.ts';
 
-export type Container = '.jsonl' | '.jsonl.gz' | '.parquet' | '.arrow';
+export const FORMAT_NAMES = ['sft', 'dpo', 'unified', 'arrow', 'debug'] as const;
+export type FormatName = (typeof FORMAT_NAMES)[number];
+
+export type FileType = '.jsonl' | '.jsonl.gz' | '.parquet' | '.arrow';
+
+const USUAL_FILE_TYPES = ['.jsonl', '.jsonl.gz', '.parquet'] as const;
+
+export const FILE_TYPES: Record<FormatName, readonly FileType[]> = {
+  sft: USUAL_FILE_TYPES,
+  dpo: USUAL_FILE_TYPES,
+  unified: ['.parquet', '.jsonl', '.jsonl.gz', '.arrow'],
+  arrow: ['.arrow'],
+  debug: USUAL_FILE_TYPES,
+};
+
+/** Whether trainers read the format as it is. Such a format leaves out duplicates and benchmark prompts. */
+export const isForTrainers = (name: FormatName): name is 'sft' | 'dpo' => name === 'sft' || name === 'dpo';
 
 /** A reason to leave a row out, and the SQL condition for it. */
 export type Rule = readonly [reason: string, condition: string];
 
+/** How a format turns the rows of a `Part` into the rows of a file. All of it is SQL. */
 export interface ExportFormat {
-  containers: readonly Container[];
-  /** For a format that trainers read, what makes two rows the same. Then copies and benchmark prompts are left out. */
-  identity?: string;
-  /** Adds the columns that `columns` and `rules` use to a query of rows. */
+  /** Adds the columns that the other fields use to a query of rows. */
   prepare: (rows: string) => string;
-  /** The select list that is written. */
-  columns: string;
   rules: readonly Rule[];
+  /** In a format for trainers, the value that is equal in two rows if one is a duplicate of the other. */
+  identity?: string;
+  /** In a format that can hold tools or reasoning, a list that names each structure that the row needs. */
+  structures?: string;
+  /** The select list that is written, given all the `structures` that the chosen rows need. */
+  columns: (structures: readonly string[]) => string;
 }
 
-const speakers = (messages: string): string => `array_to_string([m.role[1] FOR m IN ${messages}], '')`;
-const hasBlank = (messages: string): string =>
-  `list_contains([${hasText(`coalesce(m.content, '')`)} FOR m IN ${messages}], false)`;
-
-/** Up to the last assistant turn, and without an empty system prompt. */
-function answered(messages: string): string {
-  const kept = `[m FOR m IN ${messages} IF m.role <> 'system' OR ${hasText('m.content')}]`;
-  return `list_transform([${kept}], lambda said: said[:length(rtrim(${speakers('said')}, 'us'))])[1]`;
+/** What the rows to be exported can hold. */
+export interface MessageDetail {
+  /** Whether messages have the fields for tools and reasoning, and rows have a `tools` column. */
+  detailed: boolean;
+  /** The value of `--reasoning`. */
+  reasoningKey: string | undefined;
 }
 
-function conversationRules(...sides: string[]): Rule[] {
-  const any = (condition: (side: string) => string): string => sides.map(condition).join(' OR ');
+export const NOT_A_PAIR = 'not a pair';
+const NO_WINNER: Rule = ['a pair with no winner', `messages_b IS NOT NULL AND coalesce(winner, 'tie') = 'tie'`];
+const WINNING_SIDE = upToLastReply(`if(winner = 'b', messages_b, messages)`);
+const LOSING_SIDE = upToLastReply(`if(winner = 'b', messages, messages_b)`);
+
+/** The rules that each side of a row must pass. Many chat templates raise an error otherwise, hours into training. */
+function conversationRules(sides: string[], detailed: boolean): Rule[] {
+  const onAnySide = (condition: (side: string) => string): string => sides.map(condition).join(' OR ');
+  const isEmpty = detailed ? `${isBlank('m')} AND m.role <> 'tool' AND NOT ${callsTools('m')}` : isBlank('m');
+  const rules: Rule[] = [
+    ['no assistant turn', onAnySide((side) => `coalesce(len(${side}), 0) = 0`)],
+    ['an empty message', onAnySide((side) => anyMessage(side, isEmpty))],
+    [
+      'roles that do not alternate',
+      onAnySide((side) => `NOT ${detailed ? alternatesWithTools(side) : alternates(side)}`),
+    ],
+  ];
+  if (!detailed) return rules;
   return [
-    ['no assistant turn', any((side) => `coalesce(len(${side}), 0) = 0`)],
-    ['an empty message', any(hasBlank)],
-    // Many chat templates raise an error on anything else, hours into training.
-    ['roles that do not alternate', any((side) => `NOT regexp_full_match(${speakers(side)}, 's?(ua)+')`)],
+    ...rules,
+    ['tool arguments that are not a JSON object', onAnySide((side) => anyMessage(side, hasBrokenArguments('m')))],
+    ['a tool argument too large for 64 bits', onAnySide((side) => anyMessage(side, hasHugeInteger('m')))],
   ];
 }
 
-const UNDECIDED: Rule = ['a pair with no winner', `messages_b IS NOT NULL AND coalesce(winner, 'tie') = 'tie'`];
-const WINNING = answered(`if(winner = 'b', messages_b, messages)`);
-const LOSING = answered(`if(winner = 'b', messages, messages_b)`);
-const LINES = ['.jsonl', '.jsonl.gz', '.parquet'] as const;
+const alternates = (side: string): string => `regexp_full_match(${roleLetters(side)}, 's?(ua)+')`;
 
-const unified: ExportFormat = {
-  containers: ['.parquet', '.jsonl', '.jsonl.gz', '.arrow'],
-  prepare: (rows) => rows,
-  columns: UNIFIED_COLUMNS.map(({ name }) => name).join(', '),
-  rules: [],
-};
+/** As `alternates`, where `c` is a message that calls tools and `t` is a result. A row may end on a call. */
+function alternatesWithTools(side: string): string {
+  const letters = `array_to_string([if(${callsTools('m')}, 'c', m.role[1]) FOR m IN ${side}], '')`;
+  return `regexp_full_match(${letters}, 's?(u(ct+)*a)*u(ct+)*[ac]')`;
+}
 
-export const FORMATS = {
-  sft: {
-    containers: LINES,
-    identity: '_won',
-    prepare: (rows) => `SELECT *, ${WINNING} AS _won FROM (${rows})`,
-    columns: '_won AS messages',
-    rules: [UNDECIDED, ...conversationRules('_won')],
-  },
-  dpo: {
-    containers: LINES,
-    identity: '[_won, _lost]',
+/** The `columns` and `structures` of a format whose columns are these lists of messages. */
+function messageColumns(
+  lists: Record<string, string>,
+  { detailed, reasoningKey }: MessageDetail,
+): Pick<ExportFormat, 'columns' | 'structures'> {
+  const select = (write: (list: string) => string): string =>
+    Object.entries(lists)
+      .map(([name, list]) => `${write(list)} AS ${name}`)
+      .join(', ');
+  if (!detailed) return { columns: () => select((list) => list) };
+
+  const kinds = Object.entries(lists).map(
+    ([name, list]) => `[${text(`${name}: `)} || kind FOR kind IN ${messageKinds(list)}]`,
+  );
+  const needsMoreKeys = (structure: string): boolean =>
+    /call|result/.test(structure) || (needsOwnKey(reasoningKey) && structure.endsWith('reasoning'));
+  return {
+    structures: `list_concat(${kinds.join(', ')}, if(tools IS NULL, [], ['tools']))`,
+    columns(structures) {
+      const write = structures.some(needsMoreKeys) ? asToolMessages : asPlainMessages;
+      return select((list) => write(list, reasoningKey)) + (structures.includes('tools') ? ', tools' : '');
+    },
+  };
+}
+
+function identityOf(sides: string[], detailed: boolean): string {
+  return detailed ? `row(${sides.map(comparable).join(', ')}, tools)` : `row(${sides.join(', ')})`;
+}
+
+function sft(detail: MessageDetail): ExportFormat {
+  return {
+    prepare: (rows) => `SELECT *, ${WINNING_SIDE} AS _won FROM (${rows})`,
+    rules: [NO_WINNER, ...conversationRules(['_won'], detail.detailed)],
+    identity: identityOf(['_won'], detail.detailed),
+    ...messageColumns({ messages: '_won' }, detail),
+  };
+}
+
+function dpo(detail: MessageDetail): ExportFormat {
+  const sides = ['_won', '_lost'];
+  const compared = detail.detailed ? sides.map(comparable) : sides;
+  return {
     // `_fork` is the first message in which the sides differ. A vote is for all that follows, so all of it is kept.
     prepare: (rows) => `
-      SELECT *, list_position([m[1] IS DISTINCT FROM m[2] FOR m IN list_zip(_won, _lost)], true) AS _fork
-      FROM (SELECT *, ${WINNING} AS _won, ${LOSING} AS _lost FROM (${rows}))`,
-    columns: '_won[:_fork - 1] AS prompt, _won[_fork:] AS chosen, _lost[_fork:] AS rejected',
+      SELECT *, list_position([pair[1] IS DISTINCT FROM pair[2] FOR pair IN list_zip(${compared.join(', ')})], true) AS _fork
+      FROM (SELECT *, ${WINNING_SIDE} AS _won, ${LOSING_SIDE} AS _lost FROM (${rows}))`,
     rules: [
-      ['not a pair', 'messages_b IS NULL'],
-      UNDECIDED,
-      ...conversationRules('_won', '_lost'),
+      [NOT_A_PAIR, 'messages_b IS NULL'],
+      NO_WINNER,
+      ...conversationRules(sides, detail.detailed),
       ['both sides the same', '_fork IS NULL'],
       ['sides that answer different prompts', `_won[_fork].role <> 'assistant' OR _lost[_fork].role <> 'assistant'`],
     ],
-  },
-  unified,
-  arrow: { ...unified, containers: ['.arrow'] },
-  debug: { ...unified, containers: LINES, columns: '* EXCLUDE (_row)' },
-} satisfies Record<string, ExportFormat>;
+    identity: identityOf(sides, detail.detailed),
+    ...messageColumns({ prompt: '_won[:_fork - 1]', chosen: '_won[_fork:]', rejected: '_lost[_fork:]' }, detail),
+  };
+}
 
-export type FormatName = keyof typeof FORMATS;
+export function exportFormat(name: FormatName, detail: MessageDetail): ExportFormat {
+  if (isForTrainers(name)) return { sft, dpo }[name](detail);
+  const columns =
+    name === 'debug'
+      ? `COLUMNS(lambda name: NOT starts_with(name, '_'))`
+      : UNIFIED_COLUMNS.map((column) => column.name).join(', ');
+  return { prepare: (rows) => rows, rules: [], columns: () => columns };
+}

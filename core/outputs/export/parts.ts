@@ -1,127 +1,120 @@
-import { basename } from 'node:path';
-import { conversationWorkflowId } from '../../../temporal-config/names.ts';
 import { CATALOG } from '../../combine/catalog.ts';
-import { message, stableUuid, unixTime, user } from '../../combine/schema/mapping.ts';
-import { unifiedSelect } from '../../combine/schema/unified-columns.ts';
-import { modelOf } from '../../generate/job/schema.ts';
-import { COUNT_NAMES, FLAG_NAMES } from '../../generate/quality/flags.ts';
-import { screenConversations } from '../../generate/quality/screen-conversations.ts';
-import { promptOrigins } from '../../generate/release/prompt-origins.ts';
-import { openDataset } from '../../generate/run/conversation-tables.ts';
-import { sortedFiles } from '../../generate/run/sorted-files.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { combinedShards } from '../../storage/release/read-release.ts';
 import type { Database } from '../../storage/tables/database.ts';
 import { readParquet, text } from '../../storage/tables/sql.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import type { ColumnTypes } from './column-names.ts';
+import type { FormatName } from './formats.ts';
+import { firstUserText } from './message-lists.ts';
 
-/** One Parquet file of rows to choose from. */
+/** One Parquet file of rows to choose from. Every kind of input is read as a list of parts. */
 export interface Part {
-  /** A query of the 16 columns, `split`, and `_row`, the row's place in the file. A generated part has more. */
+  /**
+   * A query with the 16 columns of the combined schema, `split`, `_prompt` and `_row`, the row's index in the file.
+   * It may have more. A column whose name starts with an underscore is never written.
+   */
   rows: string;
-  generated: boolean;
-  folder: string;
+  kind: 'generated' | 'combined' | 'file';
+  /** The folder or file that the user named, with links followed. */
+  input: string;
+  /** The name of a combined source, or else of the folder or file. */
   source: string;
   split: string;
-  benchmark: boolean;
-  commercial: boolean;
-  /** On a folder's first part: how many conversations the simulator wrote, and the prompts with no row, by reason. */
-  simulated: number;
-  absent: Record<string, number>;
+  isBenchmark: boolean;
+  /** Why `--commercial` leaves these rows out, if it does. The text is empty if the source's name says enough. */
+  commercialObstacle: string | undefined;
+  /** Whether its messages have the fields for tools and reasoning, and its rows have a `tools` column. */
+  detailed: boolean;
+  /** Whether its rows have `_omitted`, a list of what they held that the format has no place for. */
+  listsOmissions: boolean;
+  /** The job's criteria and `prompts.keep`, whose values the rows have in the lists `_scores` and `_kept`. */
+  criteria: string[];
+  keptColumns: string[];
 }
 
-/** The columns that only a generated part has, with their types. */
-export const GENERATED_COLUMNS = {
-  prompt_id: 'VARCHAR',
-  persona_uuid: 'VARCHAR',
-  persona: 'VARCHAR',
-  status: 'VARCHAR',
-  end_reason: 'VARCHAR',
-  withheld: 'VARCHAR',
-  simulated: 'BOOLEAN',
-};
-
-export const MEASURE_COLUMNS = {
-  ...Object.fromEntries(FLAG_NAMES.map((name) => [name, 'BOOLEAN'])),
-  ...Object.fromEntries(COUNT_NAMES.map((name) => [name, 'INTEGER'])),
-  duplicate_of: 'VARCHAR',
-};
-
-/** SQL for a row's opening prompt. */
-export const PROMPT = `[m.content FOR m IN messages IF m.role = 'user'][1]`;
-
-/** A part has fewer rows than this, so that one number places a row among all parts. */
-export const PART_SPAN = 2 ** 32;
-
-function rowsOf(path: string, split: string): string {
-  return `SELECT *, ${text(split)} AS split, file_row_number AS _row FROM ${readParquet(path)}`;
+/** What one folder or file contributes to an export. */
+export interface OpenedInput {
+  parts: Part[];
+  /** Conversations that have no row in any part, counted by reason. */
+  missing: [reason: string, count: number][];
+  warnings: string[];
 }
 
-export async function combinedParts(folder: OutputFolder): Promise<Part[]> {
-  return (await combinedShards(folder)).map(({ source, split, path }) => {
-    const { benchmark = false, commercial = false } = CATALOG.find(({ name }) => name === source) ?? {};
+/** What opening an input needs to know about the export. */
+export interface OpenOptions {
+  db: Database;
+  /** A private folder for temporary files. */
+  scratch: string;
+  format: FormatName;
+  withReasoning: boolean;
+  signal: AbortSignal | undefined;
+}
+
+/** No part has this many rows, so `part index * MAX_PART_ROWS + _row` numbers the rows of all parts. That is a `rowId`. */
+export const MAX_PART_ROWS = 2 ** 32;
+
+/** The `rows` of a part that is stored in this Parquet file. */
+export function rowsOf(path: string, split: string, prompt = firstUserText('messages')): string {
+  return `SELECT *, ${text(split)} AS split, ${prompt} AS _prompt, file_row_number AS _row
+    FROM ${readParquet(path)}`;
+}
+
+/** Moves a query's `_messages` into `messages`, and counts them. `unifiedSelect` would cut them down to two fields. */
+export function withMessages(rows: string): string {
+  return `SELECT * EXCLUDE (_messages) REPLACE (_messages AS messages, len(_messages)::INTEGER AS num_turns) FROM (${rows})`;
+}
+
+export async function openCombined(folder: OutputFolder): Promise<OpenedInput> {
+  const parts = (await combinedShards(folder)).map(({ source, split, path }): Part => {
+    const entry = CATALOG.find(({ name }) => name === source);
     return {
       rows: rowsOf(path, split),
-      generated: false,
-      folder: folder.path,
+      kind: 'combined',
+      input: folder.path,
       source,
       split,
-      benchmark,
-      commercial,
-      simulated: 0,
-      absent: {},
+      isBenchmark: entry?.benchmark ?? false,
+      commercialObstacle: entry?.commercial ? undefined : '',
+      detailed: false,
+      listsOmissions: false,
+      criteria: [],
+      keptColumns: [],
     };
   });
+  return { parts, missing: [], warnings: [] };
 }
 
-/** Writes the ledger's conversations to files in `scratch`, in input order. `everything` adds the unfinished, and detail. */
-export async function generatedParts(
-  db: Database,
-  folder: OutputFolder,
-  { scratch, everything, signal }: { scratch: string; everything: boolean; signal?: AbortSignal },
-): Promise<Part[]> {
-  const dataset = await screenConversations(await openDataset(db, folder), signal);
-  const { run, conversations, outcomes, screened } = dataset;
-  const { id } = await folder.open();
-  const source = basename(folder.path);
-  const [language, ...otherLanguages] = run.job.release.language ?? [];
-  const workflowId = `${text(conversationWorkflowId(id, ''))} || promptId`;
-  const unified = unifiedSelect({
-    conversation_id: stableUuid(workflowId),
-    source_dataset: text(source),
-    messages: `if(assistantSystem <> '', [${message(`'system'`, 'assistantSystem')}], []) || [${user('prompt')}]
-      || [${message('t.role', 't.content')} FOR t IN turns]`,
-    model: `if(simulated, 'simulator', ${text(modelOf(run.job, 'assistant'))})`,
-    language: language && otherLanguages.length === 0 ? text(language) : undefined,
-    num_turns: `turnCount + if(assistantSystem <> '', 2, 1)`,
-    created_at: unixTime('savedAt / 1000'),
-  });
-  const detail = `, sourceId AS source_id, ${workflowId} AS workflow_id, execution AS workflow_run_id, run, edition, failure,
-    profile, personaSystem AS persona_system, spend,
-    [{role: t.role, done: t.done, endpoint: t.endpoint, model: t.model, simulated: t.simulated,
-      "at": ${unixTime('t."at" / 1000')}, ms: t.ms::BIGINT, attempts: t.attempts, input: t.input::BIGINT,
-      cached_input: t.cachedInput::BIGINT, output: t.output::BIGINT, reasoning: t.reasoning::BIGINT} FOR t IN turns] AS calls`;
-  const query = `
-    SELECT ordinal, ${unified}, promptId AS prompt_id, personaId AS persona_uuid, persona, status,
-      endReason AS end_reason, withheld, simulated, ${Object.keys(MEASURE_COLUMNS).join(', ')} ${everything ? detail : ''}
-    FROM ${conversations} LEFT JOIN ${screened} USING (promptId) WHERE ${everything} OR status = 'done'`;
-  const paths = await sortedFiles(dataset, query, scratch);
+/** Stores a query's rows, in order, in a temporary file. Small row groups keep the memory that reading it needs low. */
+export function writePartFile(db: Database, query: string, path: string): Promise<void> {
+  return db.run(`COPY (${query}) TO ${text(path)} (FORMAT parquet, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0)`);
+}
 
-  const missing = await db.all<{ reason: string; count: number }>(`
-    SELECT if(status = 'failed', 'failed', 'not reached') AS reason, count(*)::DOUBLE AS count FROM ${outcomes}
-    WHERE status IS NULL OR (status <> 'done' AND NOT ${everything}) GROUP BY reason ORDER BY reason`);
-  const { simulated } = await db.one<Pick<Part, 'simulated'>>(
-    `SELECT count(*)::DOUBLE AS simulated FROM ${screened} WHERE ${screened}.simulated`,
-  );
-  const origins = await promptOrigins(folder, run);
-  return paths.map((path, index) => ({
-    rows: rowsOf(path, 'train'),
-    generated: true,
-    folder: folder.path,
-    source,
-    split: 'train',
-    benchmark: origins.length > 0 && origins.every((origin) => origin.benchmark),
-    commercial: origins.every((origin) => origin.commercial),
-    simulated: index === 0 ? simulated : 0,
-    absent: index === 0 ? Object.fromEntries(missing.map(({ reason, count }) => [reason, count])) : {},
-  }));
+/**
+ * For each part, a query of its rows that are listed in `chosen`, in their own order. A join would lose that order, and
+ * sorting gigabytes of text to regain it is slow, so the queries filter by a bit mask.
+ */
+export async function chosenRows(
+  db: Database,
+  parts: readonly Part[],
+  chosen: Table<{ rowId: bigint }>,
+): Promise<string[]> {
+  const lastRows = await db.all<{ part: number; last: number }>(`
+    SELECT (rowId // ${MAX_PART_ROWS})::INTEGER AS part, max(rowId % ${MAX_PART_ROWS})::DOUBLE AS last
+    FROM ${chosen} GROUP BY part`);
+  const conditions = parts.map(() => 'false');
+  for (const { part, last } of lastRows) {
+    // The mask has one more bit, always 0, for all the rows after the last chosen one.
+    const { mask } = await db.one<{ mask: string }>(`
+      SELECT hex(bitstring_agg(rowId % ${MAX_PART_ROWS}, 0, ${last + 1})::BLOB) AS mask
+      FROM ${chosen} WHERE rowId // ${MAX_PART_ROWS} = ${part}`);
+    const leadingPadding = 4 * mask.length - (last + 2);
+    conditions[part] = `get_bit(unhex('${mask}')::BIT, (least(_row, ${last + 1}) + ${leadingPadding})::INTEGER) = 1`;
+  }
+  return parts.map(({ rows }, index) => `FROM (${rows}) WHERE ${conditions[index]}`);
+}
+
+export async function columnsOf(db: Database, query: string): Promise<ColumnTypes> {
+  const columns = await db.all<{ column_name: string; column_type: string }>(`DESCRIBE ${query}`);
+  return Object.fromEntries(columns.map((column) => [column.column_name, column.column_type]));
 }

@@ -2,8 +2,8 @@ import { open } from 'node:fs/promises';
 import { AsyncByteQueue, makeBuilder, RecordBatch, RecordBatchStreamWriter, Struct } from 'apache-arrow';
 import { UNIFIED_SCHEMA } from '../../combine/schema/unified-schema.ts';
 
-/** Collects the writer's bytes until they are taken, where its own queue would grow without limit. */
-class Pending extends AsyncByteQueue {
+/** Holds the writer's bytes until they are taken. The writer's own queue would grow without limit. */
+class ByteCollector extends AsyncByteQueue {
   parts: Uint8Array[] = [];
 
   override write(part: Uint8Array): void {
@@ -14,7 +14,7 @@ class Pending extends AsyncByteQueue {
 /** Writes rows of the combined schema in Arrow's streaming format, which is what `datasets` keeps on disk. */
 export async function writeArrow(chunks: AsyncIterable<object[]>, path: string, signal?: AbortSignal): Promise<void> {
   const builder = makeBuilder({ type: new Struct(UNIFIED_SCHEMA.fields), nullValues: [null] });
-  const pending = new Pending();
+  const pending = new ByteCollector();
   const writer = new RecordBatchStreamWriter().reset(pending, UNIFIED_SCHEMA);
   const file = await open(path, 'w');
   const drain = async (): Promise<void> => {

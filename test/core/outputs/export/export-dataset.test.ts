@@ -4,32 +4,11 @@ import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { before, describe, it } from 'mocha';
 import { UNIFIED_COLUMNS } from '../../../../core/combine/schema/unified-columns.ts';
-import { exportDataset } from '../../../../core/outputs/export/export-dataset.ts';
 import { chat, combinedFolder } from '../../../support/combined-folder.ts';
 import { generatedFolder } from '../../../support/generated-folder.ts';
 import { runPython } from '../../../support/python.ts';
 import { scratch } from '../../../support/scratch.ts';
-
-const system = (content) => ({ role: 'system', content });
-const reply = (content) => ({ role: 'assistant', content });
-const readLines = (path) =>
-  readFileSync(path, 'utf8')
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
-const refused = (promise, message) => assert.rejects(promise, { name: 'InputError', message });
-
-async function exported(folders, format, options = {}) {
-  const out = join(scratch(), 'rows.jsonl');
-  const result = await exportDataset({ folders: folders.map(({ path }) => path), format, out, ...options });
-  const [rows, held] = result.files.map(({ path }) => (path.endsWith('.jsonl') ? readLines(path) : undefined));
-  return {
-    ...result,
-    rows,
-    held,
-    prompts: rows?.map((row) => row.messages?.find(({ role }) => role === 'user').content),
-  };
-}
+import { exported, refused, reply, system } from './exported.ts';
 
 describe('exporting', () => {
   const ODD = `it's "odd"; </script> \u001b[2J \\ \u2028 水😀`;
@@ -210,15 +189,42 @@ print(json.dumps(datasets.concatenate_datasets([parquet, arrow]).to_list()))`;
     assert.equal(existsSync(copy), false);
   });
 
-  it('--commercial leaves out restricted sources, and what was generated from their prompts', async () => {
-    const job = { prompts: { source: join(combined.release, 'data', 'no_robots') } };
-    const derived = await generatedFolder([{}], { job });
-    const { rows, leftOut } = await exported([generated, combined, derived], 'sft', { commercial: true });
-    assert.equal(rows.length, 3 + 6);
+  it('--commercial keeps only rows whose terms are known to allow it, and says why not the others', async () => {
+    const owning = (prompts) => ({ prompts, personas: { source: 'personas.csv', owned: true } });
+    const folderOf = (name, prompts) => generatedFolder([{}], { path: join(scratch(), name), job: owning(prompts) });
+    const derived = await folderOf('derived', { source: join(combined.release, 'data', 'no_robots') });
+    const unknown = await folderOf('unknown', { source: 'prompts.csv' });
+    const owned = await folderOf('owned', { source: 'prompts.csv', owned: true });
+    const { rows, leftOut, warnings } = await exported([owned, unknown, combined, derived], 'sft', {
+      commercial: true,
+    });
+    assert.equal(rows.length, 1 + 6);
     assert.deepEqual(
-      ['no_robots', 'out'].map((name) => leftOut[`not known to allow commercial use (${name})`]),
-      [4, 1],
+      ['no_robots', 'derived', 'unknown'].map((name) => leftOut[`not known to allow commercial use (${name})`]),
+      [4, 1, 1],
     );
+    assert.match(warnings.join('\n'), /left out unknown\..*prompts\.owned: true.*left out derived\..*no_robots/s);
+    await refused(exported([unknown], 'sft', { commercial: true }), /No row is left.*prompts\.owned: true/s);
+  });
+
+  it('--system drops or replaces the system prompt on both sides of every row', async () => {
+    const home = scratch({ 'system.txt': "\uFEFFYou're our helper.\r\nBe kind.\r\n", 'empty.txt': '\n' });
+    const options = { system: join(home, 'system.txt') };
+    const replacement = system("You're our helper.\nBe kind.");
+    assert.deepEqual(
+      (await exported([generated], 'sft', { system: 'none' })).rows[0].messages,
+      chat(ODD, 'One.', 'And?', 'Two.'),
+    );
+    assert.deepEqual((await exported([generated], 'sft', options)).rows.slice(0, 2), [
+      { messages: [replacement, ...chat(ODD, 'One.', 'And?', 'Two.')] },
+      { messages: [replacement, ...chat(QUOTED, QUOTED)] },
+    ]);
+    assert.deepEqual((await exported([combined], 'dpo', options)).rows[0].prompt, [replacement, ...chat('First?')]);
+    const { rows } = await exported([generated], 'unified', options);
+    assert.deepEqual([rows[1].num_turns, rows[1].messages_b], [3, null]);
+    await refused(exported([generated], 'sft', { system: join(home, 'empty.txt') }), /is empty/);
+    await refused(exported([generated], 'sft', { system: 'You are kind.' }), /Give a text file, or "none"/);
+    await refused(exported([generated], 'debug', { system: 'none' }), /as they are/);
   });
 
   it('--holdout keeps each prompt on one side, by the seed alone', async () => {
@@ -235,7 +241,7 @@ print(json.dumps(datasets.concatenate_datasets([parquet, arrow]).to_list()))`;
       [rows.length, held.length],
     );
     assert.ok(Math.abs(numbers(held).size - 200) < 40);
-    assert.deepEqual(numbers((await exported([small], 'sft', { holdout: 0.2, seed: 1 })).held), numbers(held));
+    assert.deepEqual(numbers((await exported([small], 'sft', { holdout: '20%', seed: '1' })).held), numbers(held));
     assert.notDeepEqual(numbers((await exported([small], 'sft', { holdout: 0.2, seed: 2 })).held), numbers(held));
     assert.match((await exported([small], 'sft', { out: files[0].path })).warnings[0], /from an earlier export/);
   });
