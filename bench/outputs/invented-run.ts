@@ -1,11 +1,13 @@
-import { closeSync, openSync, rmSync, writeSync } from 'node:fs';
+import { closeSync, openSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import seedrandom from 'seedrandom';
 import { openRun, writeRun } from '../../core/generate/run/run-record.ts';
 import { sha256OfFile } from '../../core/storage/release/manifest.ts';
 import { Database } from '../../core/storage/tables/database.ts';
 import { fileList, text } from '../../core/storage/tables/sql.ts';
+import { chat, combinedFolder } from '../../test/support/combined-folder.ts';
 import { generatedFolder } from '../../test/support/generated-folder.ts';
+import { jsonLines } from '../../test/support/scratch.ts';
 
 const random = seedrandom.alea('outputs');
 const below = (limit: number): number => Math.floor(random() * limit);
@@ -37,8 +39,10 @@ function inventedText(bytes: number): Buffer {
   return Buffer.from(pieces.join('')).subarray(0, bytes);
 }
 
+type Prose = (bytes: number) => string;
+
 /** Prose of about `bytes`, give or take half, spliced from short stretches so that no two texts are alike. */
-function splicer(): (bytes: number) => string {
+function splicer(): Prose {
   const pool = inventedText(8e6);
   return (bytes) => {
     let result = '';
@@ -53,8 +57,29 @@ function splicer(): (bytes: number) => string {
 }
 
 /**
+ * Evaluation prompts as JSON Lines. One in 100 is a prompt of the run, one in 10 is under eight words, and two in five
+ * start with the same instructions. All are spliced from the run's own text, so most of its word runs occur in some.
+ */
+function writeEvaluationPrompts(path: string, count: number, prose: Prose, runPrompts: string[]): void {
+  const instructions = prose(150);
+  const lines = Array.from({ length: count }, (_, n) => {
+    if (n % 100 === 0 && runPrompts.length > 0) return runPrompts.pop();
+    if (n % 10 === 1) return `${prose(25)} item ${n}`;
+    return n % 5 > 2 ? `${instructions}\n${prose(550)}` : prose(700);
+  });
+  writeFileSync(path, jsonLines(lines.map((prompt) => ({ prompt }))));
+}
+
+/** A combined folder of short chats to mix with. */
+async function writeCombined(path: string, count: number, prose: Prose): Promise<void> {
+  const rows = Array.from({ length: count }, () => ({ messages: chat(prose(300), prose(1000)) }));
+  await combinedFolder({ 'oasst2/train': rows }, { path });
+}
+
+/**
  * A finished run in `home/out`, beside the `prompts.parquet` and `personas.parquet` that it came from. A conversation
- * has 3 to 7 messages and 7 KB of generated text; 1 in 200 quotes its prompt. Gives the bytes of generated text.
+ * has 3 to 7 messages and 7 KB of generated text; 1 in 200 quotes its prompt. `home` also gets `evaluation.jsonl` and
+ * a `combined` folder, with a quarter as many rows each. Returns the bytes of generated text.
  */
 export async function inventRun(home: string, count: number): Promise<number> {
   const prose = splicer();
@@ -79,6 +104,7 @@ export async function inventRun(home: string, count: number): Promise<number> {
     };
   });
   let bytes = 0;
+  const leakedPrompts: string[] = [];
   function* conversations() {
     for (let n = 0; n < count; n++) {
       const promptId = Array.from({ length: 8 }, () =>
@@ -89,6 +115,7 @@ export async function inventRun(home: string, count: number): Promise<number> {
       const prompt = prose(700);
       const turns = Array.from({ length: 2 * (1 + below(3)) }, (_, at) => prose(at % 2 ? 250 : 3250));
       if (n % 200 === 199) turns[0] += ` ${prompt}`;
+      if (n % 400 === 0) leakedPrompts.push(prompt);
       for (const turn of turns) bytes += Buffer.byteLength(turn);
       writeSync(lines.prompts, `${JSON.stringify({ prompt_id: promptId, prompt })}\n`);
       yield { promptId, prompt, turns, ...personas[below(personas.length)] };
@@ -111,5 +138,8 @@ export async function inventRun(home: string, count: number): Promise<number> {
     sources.push({ name, files: [{ bytes: 0, sha256: await sha256OfFile(to) }] });
   }
   await writeRun(folder, { ...(await openRun(folder)), sources });
+  const quarter = Math.ceil(count / 4);
+  writeEvaluationPrompts(join(home, 'evaluation.jsonl'), quarter, prose, leakedPrompts);
+  await writeCombined(join(home, 'combined'), quarter, prose);
   return bytes;
 }

@@ -1,5 +1,6 @@
 // Times what happens after generation, each step as a whole process:
 //   npm run bench:outputs -- [--conversations 200000] [--only release,sft] [--keep FOLDER]
+// The mix steps add a quarter as many combined rows, and decontaminate against a quarter as many evaluation prompts.
 // --keep makes the data in FOLDER, or reuses what is there. Without it a temporary folder is used, and removed.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
@@ -36,8 +37,9 @@ function timed(command: string[]): { seconds: number; cpu: number; peak: number 
 
 const built = (path: string): string => JSON.stringify(pathToFileURL(packagePath('dist', path)));
 const colloquy = (...args: string[]): string[] => [process.execPath, packagePath('dist/client/cli.js'), ...args];
-const exporting = (format: string, file: string): string[] =>
-  colloquy('export', out, '--format', format, '--out', `made/${file}`);
+const exporting = (format: string, file: string, more: string[] = []): string[] =>
+  colloquy('export', out, ...more, '--format', format, '--out', `made/${file}`);
+const MIXING = ['combined', '--mix', 'out=80%,oasst2=20%', '--decontaminate', 'evaluation.jsonl'];
 const RELEASE = `
   import { OutputFolder } from ${built('core/storage/folder/output-folder.js')};
   import { writeReleaseWithReport } from ${built('core/outputs/report/release-with-report.js')};
@@ -49,12 +51,14 @@ const ENRICH = {
   '--out': 'made/enriched.parquet',
 };
 
-/** `fresh` first forgets the screening that an earlier step kept. The median of `times` runs is shown. */
+/** A `fresh` step first deletes the quality results that an earlier step cached. The median of `times` runs is shown. */
 const STEPS = {
   release: { command: [process.execPath, '--input-type=module', '-e', RELEASE, out], fresh: true },
   report: { command: colloquy('report', out) },
   'report-unscreened': { command: colloquy('report', out), fresh: true },
   sft: { command: exporting('sft', 'sft.jsonl') },
+  mix: { command: exporting('sft', 'mix.jsonl', MIXING) },
+  'mix-parquet': { command: exporting('sft', 'mix.parquet', MIXING) },
   unified: { command: exporting('unified', 'unified.parquet') },
   arrow: { command: exporting('arrow', 'unified.arrow') },
   debug: { command: exporting('debug', 'debug.jsonl') },
