@@ -131,8 +131,12 @@ export async function countLeftOut(db: Database, candidates: Table<Candidate>): 
 }
 
 /** Counts the rows to be written that have each item of a list. */
-export async function countItems(db: Database, candidates: Table<Candidate>, list: 'structures' | 'omitted') {
-  return db.all<{ item: string; count: number }>(`
+export async function countItems(
+  db: Database,
+  candidates: Table<Candidate>,
+  list: 'structures' | 'omitted',
+): Promise<{ item: string; count: number }[]> {
+  return db.all(`
     SELECT item, count(*)::DOUBLE AS count FROM (SELECT unnest(${list}) AS item FROM ${candidates} WHERE reason IS NULL)
     GROUP BY ALL ORDER BY ALL`);
 }
