@@ -17,7 +17,7 @@ function tokensOfAscii(character: string): number {
   if (/[a-z]/.test(character)) return 0.22;
   if (/[A-Z]/.test(character)) return 0.4;
   if (/\d/.test(character)) return 0.7;
-  return character === ' ' ? 0.1 : 0.6;
+  return character === ' ' ? 0.1 : 0.7;
 }
 
 const ASCII = Array.from({ length: 128 }, (_, code) => tokensOfAscii(String.fromCharCode(code)));
