@@ -1,5 +1,6 @@
 // The list of matching conversations. It grows a page at a time, which keeps typing in the search box quick.
 import { chipsOf } from './conversation.js';
+import { marksByName } from './data.js';
 import { byId, element } from './dom.js';
 import { picks, setPicked } from './picks.js';
 import { highlight } from './search.js';
@@ -11,7 +12,7 @@ let listed = { shown: [], terms: [], onOpen: undefined };
 const titleOf = ({ sourceMessages, turns, prompt }) => (sourceMessages.length === 0 && turns[0]?.content) || prompt;
 
 function listItem(conversation) {
-  const { promptId } = conversation;
+  const { promptId, scores, marks } = conversation;
   const box = element('input', {
     type: 'checkbox',
     tabIndex: -1,
@@ -20,7 +21,8 @@ function listItem(conversation) {
   });
   box.onchange = () => setPicked([promptId], box.checked);
   const title = element('span', { className: 'clipped', dir: 'auto' }, titleOf(conversation).slice(0, 200));
-  const button = element('button', { tabIndex: -1 }, highlight(title, listed.terms), chipsOf(conversation));
+  const chips = chipsOf({ scores, marks: marks.filter((name) => marksByName.get(name).isProblem) });
+  const button = element('button', { tabIndex: -1 }, highlight(title, listed.terms), chips);
   button.onclick = () => listed.onOpen(conversation);
   return element('li', {}, element('label', {}, box), button);
 }

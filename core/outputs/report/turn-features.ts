@@ -24,7 +24,7 @@ const per100Words = (text: string, words: string[], pattern: RegExp): number =>
 
 /**
  * What the classifier sees of a user turn. These describe how the turn is written and never its subject, because two
- * datasets nearly always differ in subject. The patterns with words in them know English only.
+ * datasets nearly always differ in subject. Most patterns with words in them know only English.
  */
 export const TURN_FEATURES: readonly Feature[] = [
   amount('Words', (_, words) => words.length),

@@ -70,12 +70,16 @@ describe('telling our user turns from those of people', () => {
     const writer = writers('persona');
     const user = (content) => ({ role: 'user', content });
     const assistant = { role: 'assistant', content: REPLY };
+    const logged = {
+      role: 'assistant',
+      content: 'That depends on what kind of plant it is, and on how warm the room where you keep it gets.',
+    };
     const ours = times(300, (n) => {
       const write = writer();
       const rest = [assistant, user(write()), ...times(4, () => [assistant, user(polite(write()))]).flat()];
       return n % 2 === 0
         ? { history: [], turns: [user(polite('what the plant needs')), assistant, user(write()), ...rest] }
-        : { history: [user('About a plant?'), assistant, user(polite('more'))], turns: rest };
+        : { history: [user('About a plant?'), logged, user(polite('more'))], turns: rest };
     });
     const germans = times(200, (n) => ({ messages: chat(`Pflanze ${n}?`, GERMAN_REPLY, 'Und 2 Töpfe — wozu; sag!') }));
     const realism = await compare(ours, [...people(300), ...germans]);
