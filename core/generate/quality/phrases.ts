@@ -1,5 +1,5 @@
 import { speaksAsAssistantInOtherLanguage } from '../replies/assistant-voice.ts';
-import { guessLanguage } from '../replies/language.ts';
+import { guessLanguage, type LanguageGuess } from '../replies/language.ts';
 import { anyOf } from '../replies/prose.ts';
 import { ENGLISH, OTHER_LANGUAGES, READABLE_LANGUAGES, type PhrasePatterns } from './phrase-patterns.ts';
 
@@ -38,6 +38,10 @@ const SAMPLE_LENGTH = 160;
 /** A text with fewer words may have no common word of its language just by chance. */
 const MIN_WORDS_TO_JUDGE = 12;
 
+/** In a longer text, a single common word may be a name, or a word of some other language. */
+const isTelling = ({ evidence, words }: LanguageGuess): boolean =>
+  evidence >= 2 || (evidence > 0 && words < MIN_WORDS_TO_JUDGE);
+
 /**
  * Chooses the patterns for a conversation from a turn of each side, and says whether they can read its language.
  * English gets its own patterns alone, because that is several times faster.
@@ -46,8 +50,9 @@ export function phrasesFor(...turns: (string | null | undefined)[]): { phrases: 
   const guesses = turns.map((turn) => guessLanguage(turn?.slice(0, SAMPLE_LENGTH) ?? ''));
   const best = guesses.reduce((a, b) => (b.evidence > a.evidence ? b : a));
   const words = guesses.reduce((sum, guess) => sum + guess.words, 0);
-  const isReadable = best.language === undefined ? words < MIN_WORDS_TO_JUDGE : READABLE_LANGUAGES.has(best.language);
-  const isForeign = guesses.some(({ language = 'eng' }) => language !== 'eng');
+  const isKnown = best.language === 'eng' || guesses.some(isTelling);
+  const isReadable = isKnown ? READABLE_LANGUAGES.has(best.language ?? '') : words < MIN_WORDS_TO_JUDGE;
+  const isForeign = guesses.some((guess) => isTelling(guess) && guess.language !== 'eng');
   return { phrases: isForeign || words < MIN_WORDS_TO_JUDGE ? IN_ANY_LANGUAGE : IN_ENGLISH, isReadable };
 }
 

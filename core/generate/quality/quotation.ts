@@ -1,4 +1,5 @@
 import { FoldedText, UNSPACED_SCRIPT, weightOf } from './folded-text.ts';
+import { HashSet } from './hash-set.ts';
 
 export interface QuotationRule {
   /** This many consecutive words of a source are a quotation. */
@@ -10,10 +11,16 @@ export interface QuotationRule {
 /** What keeps a row out of a release. */
 export const RELEASE_RULE: QuotationRule = { run: 40, whole: 15 };
 
-/** The multiplier of Fibonacci hashing, which spreads heads over the table. */
-const SPREAD = 0x9e3779b1;
 /** The text is looked up at every third letter, so a passage is entered from each of its first three. */
 const STRIDE = 3;
+/**
+ * Before that, both texts are sampled far more thinly. The two steps have no common factor, so in any stretch of
+ * `SAMPLE_CYCLE` letters that the texts share, a sample of each starts at the same letter.
+ */
+const [SOURCE_STEP, TEXT_STEP] = [3, 16];
+const SAMPLE_CYCLE = SOURCE_STEP * TEXT_STEP;
+const SAMPLE_LENGTH = 32;
+const SAMPLE_WEIGHT = weightOf(SAMPLE_LENGTH);
 
 /**
  * Finds quotations of some sources with the Rabin-Karp algorithm. It compares letters, so new spacing hides nothing.
@@ -27,11 +34,10 @@ export class QuotationFinder {
   private readonly passageStarts: number[] = [];
   private readonly passageLengths: number[] = [];
   private passageCount = 0;
-  /** The number of letters in a head, which is as many as the shortest passage allows. */
-  private headLength = 0;
-  /** A hash table with open addressing and 0 for a free slot. It is kept sparse, so that most look-ups end at once. */
-  private heads = new Int32Array(0);
-  private shift = 0;
+  private shortestPassage = 0;
+  private readonly samples = new HashSet();
+  private readonly heads = new HashSet();
+  private hasHeads = false;
   /** The passages' starts by length, then by hash. It is built only once a head has matched, which is rare. */
   private passages?: Map<number, Map<number, number[]>>;
   private confirmer?: QuotationFinder;
@@ -49,9 +55,11 @@ export class QuotationFinder {
     this.sources = sources;
     this.passages = undefined;
     this.passageCount = 0;
+    this.shortestPassage = 2 ** 30;
+    this.hasHeads = false;
     this.source.clear();
     for (const text of sources) this.addPassages(text);
-    if (this.passageCount > 0) this.enterHeads();
+    if (this.passageCount > 0) this.enterSamples();
     return this;
   }
 
@@ -66,17 +74,23 @@ export class QuotationFinder {
   }
 
   private hasPassage(text: FoldedText): boolean {
-    if (this.passageCount === 0) return false;
-    const { heads, headLength, shift } = this;
-    const { prefixes } = text;
+    if (this.passageCount === 0 || !this.mayShareStretch(text)) return false;
+    const headLength = this.shortestPassage - (STRIDE - 1);
+    if (!this.hasHeads) this.enterHeads(headLength);
     const weight = weightOf(headLength);
-    const mask = -1 >>> shift;
-    for (let at = 0, last = text.letterCount - headLength; at <= last; at += STRIDE) {
-      const head = ((prefixes[at + headLength] as number) - Math.imul(prefixes[at] as number, weight)) | 0;
-      for (let slot = Math.imul(head, SPREAD) >>> shift; heads[slot] !== 0; slot = (slot + 1) & mask) {
-        if (heads[slot] !== (head | 1)) continue;
-        for (let back = 0; back < STRIDE && back <= at; back++) if (this.passageAt(text, at - back)) return true;
-      }
+    for (let at = 0; at + headLength <= text.letterCount; at += STRIDE) {
+      if (!this.heads.has(text.hash(at, headLength, weight))) continue;
+      for (let back = 0; back < STRIDE && back <= at; back++) if (this.passageAt(text, at - back)) return true;
+    }
+    return false;
+  }
+
+  /** False if the text cannot hold a passage, which settles nearly every conversation. */
+  private mayShareStretch(text: FoldedText): boolean {
+    // A shorter passage could fall between the samples.
+    if (this.shortestPassage < SAMPLE_CYCLE + SAMPLE_LENGTH) return true;
+    for (let at = 0; at + SAMPLE_LENGTH <= text.letterCount; at += TEXT_STEP) {
+      if (this.samples.has(text.hash(at, SAMPLE_LENGTH, SAMPLE_WEIGHT))) return true;
     }
     return false;
   }
@@ -89,30 +103,29 @@ export class QuotationFinder {
     const words = Math.min(end - first, rule.run);
     for (let word = first; word + words <= end; word++) {
       this.passageStarts[this.passageCount] = source.start(word);
-      this.passageLengths[this.passageCount++] = source.start(word + words) - source.start(word);
+      const length = source.start(word + words) - source.start(word);
+      this.passageLengths[this.passageCount++] = length;
+      if (length < this.shortestPassage) this.shortestPassage = length;
     }
   }
 
-  private enterHeads(): void {
-    const { source, passageCount } = this;
-    let headLength = source.letterCount;
-    for (let at = 0; at < passageCount; at++) headLength = Math.min(headLength, this.passageLengths[at] as number);
-    headLength -= STRIDE - 1;
-    const shift = Math.min(22, Math.clz32(passageCount * STRIDE * (passageCount < 4096 ? 16 : 2)));
-    const mask = -1 >>> shift;
-    const heads = this.heads.length > mask ? this.heads.fill(0, 0, mask + 1) : new Int32Array(mask + 1);
+  private enterSamples(): void {
+    const { source, samples } = this;
+    samples.reset(Math.ceil(source.letterCount / SOURCE_STEP));
+    for (let at = 0; at + SAMPLE_LENGTH <= source.letterCount; at += SOURCE_STEP) {
+      samples.add(source.hash(at, SAMPLE_LENGTH, SAMPLE_WEIGHT));
+    }
+  }
+
+  private enterHeads(headLength: number): void {
+    const { source, heads, passageCount } = this;
+    heads.reset(passageCount * STRIDE);
     const weight = weightOf(headLength);
     for (let at = 0; at < passageCount; at++) {
-      for (let skipped = 0; skipped < STRIDE; skipped++) {
-        const head = source.hash((this.passageStarts[at] as number) + skipped, headLength, weight);
-        let slot = Math.imul(head, SPREAD) >>> shift;
-        while (heads[slot] !== 0 && heads[slot] !== (head | 1)) slot = (slot + 1) & mask;
-        heads[slot] = head | 1;
-      }
+      const start = this.passageStarts[at] as number;
+      for (let skipped = 0; skipped < STRIDE; skipped++) heads.add(source.hash(start + skipped, headLength, weight));
     }
-    this.heads = heads;
-    this.headLength = headLength;
-    this.shift = shift;
+    this.hasHeads = true;
   }
 
   private passageAt(text: FoldedText, at: number): boolean {

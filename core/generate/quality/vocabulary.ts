@@ -1,4 +1,5 @@
 import type { FoldedText } from './folded-text.ts';
+import { HashSet } from './hash-set.ts';
 
 export const DIVERSITY_DRAW = 1000;
 
@@ -44,20 +45,12 @@ export class Vocabulary {
   }
 }
 
-/** A hash table with open addressing, and 0 for a free slot. A new `Set` for each text would be several times slower. */
-let seen = new Int32Array(0);
+const seen = new HashSet();
 
 /** The number of different words in a text. */
 export function distinctWords(text: FoldedText): number {
-  const mask = -1 >>> Math.clz32(2 * text.wordCount + 1);
-  seen = seen.length > mask ? seen.fill(0, 0, mask + 1) : new Int32Array(mask + 1);
+  seen.reset(text.wordCount);
   let count = 0;
-  for (let word = 0; word < text.wordCount; word++) {
-    const hash = text.wordHash(word) | 1;
-    let slot = (hash >>> 1) & mask;
-    while (seen[slot] !== 0 && seen[slot] !== hash) slot = (slot + 1) & mask;
-    if (seen[slot] === 0) count++;
-    seen[slot] = hash;
-  }
+  for (let word = 0; word < text.wordCount; word++) if (seen.add(text.wordHash(word))) count++;
   return count;
 }

@@ -20,8 +20,31 @@ const COMMON_WORDS = {
   rus: 'и что это как вы если или спасибо можно могу чтобы очень есть его только этим',
   ukr: 'і що це як якщо або дякую можна щоб дуже є',
 };
+const LANGUAGES = Object.keys(COMMON_WORDS);
+
+/** The lower case of each Latin and Cyrillic letter by its character code, and 0 for any other character. */
+const LOWER_CASE = Uint16Array.from({ length: 0x500 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  return /[\p{sc=Latin}\p{sc=Cyrillic}]/u.test(character) ? character.toLowerCase().charCodeAt(0) : 0;
+});
+
+/** Hashes of the words of a text. This runs on every conversation of a release, where making strings would be slow. */
+function wordHashes(text: string): number[] {
+  const hashes = [];
+  for (let at = 0, hash = 0; at <= text.length; at++) {
+    const code = at < text.length ? text.charCodeAt(at) : 0;
+    const letter = code < LOWER_CASE.length ? (LOWER_CASE[code] as number) : 0;
+    if (letter !== 0) hash = (Math.imul(hash, 0x01000193) + letter) & 0x3fffffff;
+    else if (hash !== 0) {
+      hashes.push(hash);
+      hash = 0;
+    }
+  }
+  return hashes;
+}
+
 const LANGUAGE_OF_WORD = new Map(
-  Object.entries(COMMON_WORDS).flatMap(([language, words]) => words.split(' ').map((word) => [word, language])),
+  Object.values(COMMON_WORDS).flatMap((words, language) => wordHashes(words).map((hash) => [hash, language])),
 );
 
 /** Scripts other than Latin and Cyrillic. Each is named by the main language that is written in it. */
@@ -33,7 +56,6 @@ const SCRIPTS = Object.entries({
   tha: /\p{sc=Thai}/gu,
   other: /(?![\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Common}])\p{L}/gu,
 });
-const WORD = /[a-zà-öø-ɏа-ӿ]+/g;
 const MAYBE_OTHER_SCRIPT = /[\u0370-\u03ff\u0530-\u1dff\u3040-\ud7af]/;
 
 export interface LanguageGuess {
@@ -46,7 +68,7 @@ export interface LanguageGuess {
 
 /** A quick guess at the language of a short text. */
 export function guessLanguage(text: string): LanguageGuess {
-  const words = text.toLowerCase().match(WORD) ?? [];
+  const words = wordHashes(text);
   if (MAYBE_OTHER_SCRIPT.test(text)) {
     for (const [language, letter] of SCRIPTS) {
       const letters = text.match(letter)?.length ?? 0;
@@ -57,12 +79,12 @@ export function guessLanguage(text: string): LanguageGuess {
     }
   }
   const guess: LanguageGuess = { language: undefined, evidence: 0, words: words.length };
-  const counts: Record<string, number> = {};
+  const counts = LANGUAGES.map(() => 0);
   for (const word of words) {
     const language = LANGUAGE_OF_WORD.get(word);
     if (language === undefined) continue;
     const evidence = (counts[language] = (counts[language] ?? 0) + 1);
-    if (evidence > guess.evidence) [guess.language, guess.evidence] = [language, evidence];
+    if (evidence > guess.evidence) [guess.language, guess.evidence] = [LANGUAGES[language], evidence];
   }
   return guess;
 }

@@ -38,6 +38,14 @@ describe('the quotation check', () => {
     }
   });
 
+  it('finds a quotation wherever it lies in the source and in the text', () => {
+    const source = words(80, 1000);
+    for (let offset = 0; offset < 64; offset++) {
+      assert.equal(quotes(`${'s'.repeat(offset % 7)} ${source}`, `${'t'.repeat(offset)} ${words(40, 1020)}`), true);
+      assert.equal(quotes(words(15, 1000), `${'t'.repeat(offset)} ${words(15, 1000)}`), true);
+    }
+  });
+
   it('finds the whole of a source of 15 words, but not of 14, nor most of one', () => {
     assert.equal(quotes(words(15), `"${words(15)}"`), true);
     assert.equal(quotes(words(14), `"${words(14)}"`), false);
