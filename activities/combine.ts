@@ -7,8 +7,8 @@ import { ColloquyError, InputError } from '../core/errors.ts';
 import { counted } from '../core/format.ts';
 import { OutputFolder } from '../core/storage/folder/output-folder.ts';
 import type { StoreDependencies } from './dependencies.ts';
-import { decisiveStep } from './heartbeat.ts';
-import { claimant } from './ownership.ts';
+import { failWorkflowOnError } from './heartbeat.ts';
+import { claimant, separateIfCopy } from './ownership.ts';
 
 export type CombinePlan = CheckedRequest & { run: number };
 
@@ -38,21 +38,21 @@ export function createCombineActivities(dependencies: StoreDependencies): Combin
   const { client, env, onNotice, store } = dependencies;
   const { access } = store;
 
-  /** What Colloquy writes inside the folder may not be a link to elsewhere either. */
-  function folderOf(output: string, ...sources: string[]): OutputFolder {
-    const folder = new OutputFolder(access.resolve(output));
-    const inside = ['', 'drafts', 'downloads', 'sources', ...sources.map((name) => `sources/${name}`)];
-    for (const path of [folder.release, ...inside.map((name) => folder.private(name))]) access.resolve(path);
-    return folder;
-  }
+  const folderOf = (output: string, ...sources: string[]): OutputFolder =>
+    OutputFolder.within(
+      access,
+      output,
+      sources.map((name) => `sources/${name}`),
+    );
 
   return {
     planCombine: (input) =>
-      decisiveStep(dependencies, async () => {
+      failWorkflowOnError(dependencies, async () => {
         const request = checkRequest(input, access);
         const folder = folderOf(request.output, ...request.sources, ...request.remove);
         if (request.sources.length === 0) await folder.open();
         await folder.create('combine');
+        if (!store.folderId) await separateIfCopy(folder);
         const { run } = await folder.claim(...(await claimant(client, folder)), async () => {
           for (const name of request.remove) await removeSource(folder, name);
           for (const name of request.sources) await clearScratch(folder, name);
@@ -81,11 +81,11 @@ export function createCombineActivities(dependencies: StoreDependencies): Combin
         onNotice(`${name}: ${counted(tally.rows, 'row')}`);
         return { rows: tally.rows };
       };
-      return decisiveStep(dependencies, convert, () => progress);
+      return failWorkflowOnError(dependencies, convert, () => progress);
     },
 
     releaseCombined: (plan, failed) =>
-      decisiveStep(dependencies, async () => {
+      failWorkflowOnError(dependencies, async () => {
         const folder = folderOf(plan.output);
         const held = await convertedSources(folder);
         if (held.length === 0 && !existsSync(folder.release)) {

@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { InputContext } from '../core/generate/inputs/input-context.ts';
+import type { McpServers } from '../core/generate/tools/mcp-servers.ts';
 import type { Environment } from '../core/model/endpoints.ts';
 import type { Models } from '../core/model/models.ts';
 import type { FileAccess } from '../core/storage/folder/file-access.ts';
@@ -9,7 +10,8 @@ export interface WorkerDependencies {
   client: Client;
   env: Environment;
   models: Models;
-  /** Fires when the worker begins to stop. Activities that only wait give up; calls in flight are seen through. */
+  mcpServers: McpServers;
+  /** Fires when the worker begins to stop. Activities that only wait give up; calls in flight are finished. */
   shutdown: AbortSignal;
   /** Whether the Temporal server came back from an outage just now. */
   justRecovered: () => boolean;
@@ -20,6 +22,8 @@ export interface WorkerDependencies {
 export interface Store {
   name: string;
   access: FileAccess;
+  /** Set for the worker inside a command such as `generate`, which makes calls for that one folder only. */
+  folderId?: string;
   onDownload?: InputContext['onProgress'];
 }
 

@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { InputError } from '../core/errors.ts';
-import { FolderGoneError } from '../core/generate/ledger/writer.ts';
-import type { Assignment, RunRef, Transcript } from '../core/generate/run/assignment.ts';
+import type { Assignment, RunRef, Ticket, Transcript } from '../core/generate/run/assignment.ts';
+import type { Clearance, SpendReport } from '../core/generate/run/budget-gate.ts';
 import type { Admission } from '../core/generate/run/live-run.ts';
 import { writeProgress, type Progress } from '../core/generate/run/progress.ts';
 import type { RunSummary, StopReason } from '../core/generate/run/run-record.ts';
 import { writeReleaseWithReport } from '../core/outputs/report/release-with-report.ts';
-import { conversationWorkflowId } from '../temporal-config/names.ts';
+import { FolderGoneError } from '../core/storage/folder/output-folder.ts';
 import type { StoreDependencies } from './dependencies.ts';
-import { decisiveStep, giveUp, withHeartbeat } from './heartbeat.ts';
+import { upgradeTranscript } from './format-1.ts';
+import { failWorkflowOnError, nonRetryableFailure, withHeartbeat } from './heartbeat.ts';
 import type { OpenRuns } from './open-runs.ts';
-import { planRun, type PlanRequest } from './planning.ts';
 import { settleConversation } from './recovery.ts';
 
 export interface GenerationActivities {
-  planRun: (request: PlanRequest) => Promise<RunRef>;
   admitConversations: (ref: RunRef, from: number, most: number) => Promise<Admission>;
   /** Publishes progress. Returns only when a stopping run's conversations cannot end by themselves. */
   watchRun: (ref: RunRef, stopping: boolean) => Promise<void>;
+  /** Counts what a conversation has spent, and waits until the budget has room for its next calls, or is spent. */
+  awaitBudget: (ticket: Ticket, report: SpendReport) => Promise<Clearance>;
   saveConversation: (transcript: Transcript) => Promise<void>;
   recoverConversation: (assignment: Assignment) => Promise<void>;
   writeRelease: (ref: RunRef, stopReason: StopReason | null) => Promise<RunSummary>;
@@ -27,17 +28,16 @@ export interface GenerationActivities {
 const TROUBLE_BEFORE_INTERRUPTING_MS = 5000;
 
 export function createGenerationActivities(dependencies: StoreDependencies, runs: OpenRuns): GenerationActivities {
-  const execution = (): string => Context.current().info.workflowExecution?.runId ?? '';
-  /** Anything else, such as a full disk, is retried until someone mends it. */
-  const unlessHopeless = (error: unknown): never => {
-    throw error instanceof FolderGoneError || error instanceof InputError ? giveUp(error) : error;
-  };
+  /** For work that is retried until someone removes the cause, such as a full disk, unless the folder itself is gone. */
+  function retryWhileFolderExists<T>(work: (signal: AbortSignal) => Promise<T>, details?: () => unknown): Promise<T> {
+    return withHeartbeat(dependencies, work, details).catch((error: unknown) => {
+      throw error instanceof FolderGoneError || error instanceof InputError ? nonRetryableFailure(error) : error;
+    });
+  }
 
   return {
-    planRun: (request) => planRun(dependencies, runs, request),
-
     admitConversations: (ref, from, most) =>
-      decisiveStep(dependencies, async (signal) => {
+      failWorkflowOnError(dependencies, async (signal) => {
         const live = await runs.live(ref);
         return live ? live.admit(from, most, signal) : { assignments: [], next: from, end: 'superseded' };
       }),
@@ -46,9 +46,10 @@ export function createGenerationActivities(dependencies: StoreDependencies, runs
       let progress: Progress | undefined;
       const watch = async (signal: AbortSignal): Promise<void> => {
         const live = await runs.live(ref);
-        if (live) live.stopping ||= stopping;
-        for (let wellAt = Date.now(); live && !live.releasing && !(await live.isSuperseded());) {
+        if (live?.phase === 'running' && stopping) live.phase = 'stopping';
+        for (let wellAt = Date.now(); live && live.phase !== 'releasing' && !(await live.isSuperseded());) {
           progress = await live.progress();
+          progress.waitingFor ??= dependencies.mcpServers.trouble;
           await writeProgress(live.folder, progress);
           if (!stopping || !progress.waitingFor) wellAt = Date.now();
           if (Date.now() - wellAt > TROUBLE_BEFORE_INTERRUPTING_MS) return;
@@ -57,37 +58,49 @@ export function createGenerationActivities(dependencies: StoreDependencies, runs
           signal.throwIfAborted();
         }
       };
-      return withHeartbeat(dependencies, watch, () => progress).catch(unlessHopeless);
+      return retryWhileFolderExists(watch, () => progress);
     },
 
+    awaitBudget: (ticket, report) =>
+      retryWhileFolderExists(async (signal) => {
+        const live = await runs.live(ticket);
+        return live ? live.awaitClearance(ticket.slot, report, signal) : { pause: true };
+      }),
+
     saveConversation: (transcript) =>
-      withHeartbeat(dependencies, () => runs.save(transcript, execution())).catch(unlessHopeless),
+      retryWhileFolderExists(() =>
+        runs.save(upgradeTranscript(transcript), Context.current().info.workflowExecution?.runId ?? ''),
+      ),
 
     recoverConversation: (assignment) =>
-      withHeartbeat(dependencies, async (signal) => {
-        const { folderId, promptId, run, slot } = assignment.ticket;
-        await settleConversation({ client: dependencies.client, runs }, conversationWorkflowId(folderId, promptId), {
-          interrupt: false,
-          signal,
-        });
+      retryWhileFolderExists(async (signal) => {
+        const { ticket } = assignment;
+        await settleConversation({ client: dependencies.client, runs }, ticket, { interrupt: false, signal });
         // The workflow may have been another run's. This record frees the slot, and never outranks a real one.
-        await runs.save({ ...assignment, turns: [], spend: [], demand: [] }, `${run}:${slot}`);
-      }).catch(unlessHopeless),
+        const unstarted = {
+          script: assignment.script,
+          ticket: { ...ticket, judgedRecord: undefined },
+          turns: [],
+          spend: [],
+          demand: [],
+        };
+        await runs.save(unstarted, `${ticket.run}:${ticket.slot}`);
+      }),
 
     writeRelease: (ref, stopReason) =>
-      decisiveStep(dependencies, async (signal) => {
+      failWorkflowOnError(dependencies, async (signal) => {
+        const folder = runs.folder(ref.output);
+        await folder.expect(ref.folderId);
         const live = await runs.live(ref);
-        if (live) live.releasing = true;
+        if (live) live.phase = 'releasing';
         const publish = (): void =>
           void live?.progress().then(
-            (progress) => writeProgress(live.folder, progress),
+            (progress) => writeProgress(folder, progress),
             () => {},
           );
-        const timer = setInterval(publish, 1000);
-        return writeReleaseWithReport(runs.folder(ref.output), ref.run, {
-          stopReason: stopReason ?? undefined,
-          signal,
-        }).finally(() => clearInterval(timer));
+        using _ = setInterval(publish, 1000);
+        // The budget can also run out after the last conversation has started.
+        return await writeReleaseWithReport(folder, ref.run, { stopReason: stopReason ?? live?.pausedFor, signal });
       }),
   };
 }

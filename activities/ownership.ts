@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import { isServed } from '../core/generate/run/progress.ts';
-import type { OutputFolder, Owner } from '../core/storage/folder/output-folder.ts';
+import type { FolderRecord, OutputFolder, Owner } from '../core/storage/folder/output-folder.ts';
 
 /** Undefined if Temporal does not know the workflow, or no longer does. */
 export async function describe(client: Client, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
@@ -15,6 +15,19 @@ export async function describe(client: Client, workflowId: string): Promise<Work
 
 export async function isRunning(client: Client, workflowId: string): Promise<boolean> {
   return (await describe(client, workflowId))?.status.name === 'RUNNING';
+}
+
+/**
+ * Gives a folder an id of its own if it is a copy. One that some process is serving right now is no copy, whatever its
+ * inode, since another mount can number it differently. Format 1 recorded no inode, so `wasStartedHere` decides for it.
+ */
+export function separateIfCopy(
+  folder: OutputFolder,
+  wasStartedHere: (record: FolderRecord) => boolean | Promise<boolean> = () => true,
+): Promise<FolderRecord> {
+  return folder.separateIfCopy(
+    async (record) => (record.inode === undefined && (await wasStartedHere(record))) || isServed(folder),
+  );
 }
 
 /** The first two arguments of `folder.claim`, for the workflow of the current activity. */

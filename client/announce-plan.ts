@@ -3,31 +3,42 @@ import { dirname } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import { InputError } from '../core/errors.ts';
 import { counted, formatBytes } from '../core/format.ts';
-import { modelOf } from '../core/generate/job/schema.ts';
-import type { GenerateOptions } from './generate.ts';
+import { hasBudget } from '../core/generate/run/budget-gate.ts';
+import type { Plan } from './generate.ts';
 import { KEPT_HISTORIES } from './retention.ts';
-
-type Plan = Parameters<NonNullable<GenerateOptions['onPlan']>>[0];
 
 const ASK_ABOVE = 1000;
 // For a conversation of about 7 KB: its ledger line, plan and release, and its history in the dev server's database.
 const FOLDER_BYTES = 25_000;
 const HISTORY_BYTES = 100_000;
 
-/** Says what is about to run, and asks first if it is large, new and has no budget. */
-export async function announcePlan(plan: Plan, options: { yes: boolean; say: (line: string) => void }): Promise<void> {
-  const { job, planned, leftOut, isFirstRun } = plan;
-  const { say } = options;
-  const models = [...new Set([modelOf(job, 'assistant'), modelOf(job, 'persona')])].join(' and ');
-  say(
-    `Plan: ${counted(planned, 'conversation')} of up to ${job.maxMessages} messages, with ${models} and ${counted(plan.personas.count, 'persona')}.`,
-  );
+/** What a job will do, where its calls will go, and what in its inputs is left out. */
+export function planLines({ job, planned, personas, destinations, leftOut, notes }: Plan): string[] {
+  const size = `${counted(planned, 'conversation')} of up to ${job.maxMessages} messages`;
+  const aim = job.target ? `${counted(job.target, 'row')} from up to ${size}` : size;
+  const byPlace = Map.groupBy(destinations, ({ model, hosts }) => `${model} at ${hosts.join(', ')}`);
   const omissions = [
     leftOut.blankPrompts > 0 && counted(leftOut.blankPrompts, 'blank prompt'),
     leftOut.repeatedPrompts > 0 && counted(leftOut.repeatedPrompts, 'repeated prompt'),
     leftOut.youngPersonas > 0 && `${counted(leftOut.youngPersonas, 'persona')} under ${job.personas.minAge}`,
   ].filter(Boolean);
-  if (omissions.length > 0) say(`Left out: ${omissions.join(', ')}.`);
+  return [
+    `Plan: ${aim}, with ${counted(personas.count, 'persona')}.`,
+    ...[...byPlace].map(([place, sharing]) => `  ${sharing.map(({ role }) => role).join(', ')}: ${place}`),
+    ...(omissions.length > 0 ? [`Left out: ${omissions.join(', ')}.`] : []),
+    ...notes,
+  ];
+}
+
+/** Says what is about to run, and asks first if it is large, new and has no budget. */
+export async function announcePlan(
+  plan: Plan & { folder: string; isFirstRun: boolean },
+  options: { yes: boolean; say: (line: string) => void },
+): Promise<void> {
+  const { job, isFirstRun } = plan;
+  const { say } = options;
+  const planned = job.target ?? plan.planned;
+  for (const line of planLines(plan)) say(line);
   if (!isFirstRun) return;
 
   const [needed, free] = [
@@ -39,8 +50,7 @@ export async function announcePlan(plan: Plan, options: { yes: boolean; say: (li
       `Warning: this job may need ${formatBytes(needed)} of disk, and ${formatBytes(free)} is free. It will wait if the disk fills.`,
     );
 
-  const hasBudget = job.budget.usd !== undefined || job.budget.tokens !== undefined;
-  if (options.yes || hasBudget || planned <= ASK_ABOVE || !process.stdin.isTTY || !process.stderr.isTTY) return;
+  if (options.yes || hasBudget(job) || planned <= ASK_ABOVE || !process.stdin.isTTY || !process.stderr.isTTY) return;
   say(
     `That is at least ${counted(2 * planned, 'paid call')}, and the job has no budget. "colloquy preview" projects the cost.`,
   );

@@ -1,25 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../core/errors.ts';
-import { FORMAT, readStored, writeJson } from '../core/storage/folder/durable-file.ts';
+import { FORMAT, writeJson } from '../core/storage/folder/durable-file.ts';
 import { isInside, type FileAccess } from '../core/storage/folder/file-access.ts';
 import type { OutputFolder } from '../core/storage/folder/output-folder.ts';
 
 // A command's worker takes tasks from whoever can reach Temporal. So it touches its own folder, and beyond that only
-// the paths that a command on this machine has named.
+// the paths that the latest command on that folder has named.
 
 interface Grants {
   format: number;
   paths: string[];
 }
 
-/** Adds to what commands on the folder may read. A folder's grant covers everything in it. */
-export async function grant(folder: OutputFolder, paths: Iterable<string>): Promise<void> {
-  const before = await readStored<Grants>(folder.private('grants.json'));
-  await writeJson(folder.private('grants.json'), {
-    format: FORMAT,
-    paths: [...new Set([...(before?.paths ?? []), ...paths])],
-  });
+/** Sets what commands on the folder may read. A grant of a folder covers everything in it. */
+export function grant(folder: OutputFolder, paths: Iterable<string>): Promise<void> {
+  return writeJson(folder.private('grants.json'), { format: FORMAT, paths: [...paths] } satisfies Grants);
 }
 
 /** Relative paths start at the folder itself, so a workflow that says `.` still finds it after a move. */

@@ -13,8 +13,9 @@ const LONG_SECONDS = 30 * 86_400;
  */
 export function historyKeeper({ client, server }: Session): (progress: Progress) => Promise<void> {
   let current = 0;
-  return async ({ phase, planned, done, failed, perMinute = 0 }) => {
-    const isBulk = phase === 'running' && planned - done - failed > KEPT_HISTORIES;
+  return async ({ phase, planned, done, failed, target, perMinute = 0 }) => {
+    const isBulk =
+      phase === 'running' && (target ? target.rows - target.accepted : planned - done - failed) > KEPT_HISTORIES;
     const wanted = isBulk ? (60 * KEPT_HISTORIES) / perMinute : Infinity;
     const seconds = Math.round(Math.min(Math.max(wanted, SHORTEST_SECONDS), LONG_SECONDS));
     if (!server || Math.abs(seconds - current) < current / 4) return;

@@ -1,7 +1,4 @@
-import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { realpathSync } from 'node:fs';
-import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApplicationFailure,
@@ -34,7 +31,7 @@ export interface SessionOptions {
 
 /** A command's link to Temporal: the configured cluster, or else a dev server that keeps its files in one folder. */
 export class Session {
-  private worker?: RunningWorker;
+  private worker?: Promise<RunningWorker>;
   private readonly cluster: Cluster;
   /** Absent on a cluster. */
   readonly server: DevServer | undefined;
@@ -62,7 +59,8 @@ export class Session {
       try {
         return await work(session);
       } finally {
-        await session.worker?.stop();
+        // A worker that is still starting would otherwise keep the process alive.
+        await (await session.worker?.catch(() => undefined))?.stop();
         await cluster.client.connection.close();
       }
     } finally {
@@ -82,20 +80,13 @@ export class Session {
     return this.cluster.client;
   }
 
-  /** The store under which a command serves one folder. On a cluster, no other folder or machine may share it. */
-  storeNameFor(folder: OutputFolder): string {
-    if (this.server) return 'local';
-    return `local-${createHash('sha256')
-      .update(`${hostname()}:${realpathSync(folder.path)}`)
-      .digest('hex')
-      .slice(0, 12)}`;
-  }
-
   /** Runs a worker in this process until the session ends. */
   async serve(store?: Store, metricsAddress?: string): Promise<void> {
     const { env = process.env, onNotice = () => {} } = this.options;
-    const { startWorker } = await import('../worker/start-worker.ts');
-    this.worker = await startWorker({ cluster: this.cluster, env, store, onNotice, metricsAddress });
+    this.worker = import('../worker/start-worker.ts').then(({ startWorker }) =>
+      startWorker({ cluster: this.cluster, env, store, onNotice, metricsAddress }),
+    );
+    await this.worker;
   }
 
   /** Resolves when the session's signal fires; rejects if its worker breaks down. */
@@ -104,12 +95,15 @@ export class Session {
     return new Promise((resolve, reject) => {
       if (signal?.aborted) resolve();
       signal?.addEventListener('abort', () => resolve(), { once: true });
-      this.worker?.running.catch(reject);
+      this.worker?.then(({ running }) => running).catch(reject);
     });
   }
 
   /** The workflow's result, through any outage of the server. `onTick` is called twice a second meanwhile. */
-  async result<T>({ workflowId }: Pick<WorkflowHandle, 'workflowId'>, onTick?: () => Promise<void>): Promise<T> {
+  async result<T>(
+    { workflowId }: Pick<WorkflowHandle<() => Promise<T>>, 'workflowId' | 'result'>,
+    onTick?: () => Promise<void>,
+  ): Promise<T> {
     const done = new AbortController();
     // The client adds a listener for each long poll.
     setMaxListeners(0, done.signal);
@@ -129,7 +123,7 @@ export class Session {
     })();
     try {
       return await Promise.race([
-        this.patiently(wait, done.signal),
+        this.retryWhileServerIsDown(wait, done.signal),
         this.untilInterrupted().then(() => Promise.reject(interrupted())),
       ]);
     } catch (error) {
@@ -140,14 +134,22 @@ export class Session {
     }
   }
 
+  /** Makes a request that waits for a worker, and gives it up if the session's signal fires. */
+  async unlessInterrupted<T>(request: () => Promise<T>): Promise<T> {
+    const { signal } = this.options;
+    return (signal ? this.client.withAbortSignal(signal, request) : request()).catch((error: unknown) => {
+      throw signal?.aborted ? interrupted() : error;
+    });
+  }
+
   /** Repeats a request for as long as the server cannot be reached. */
-  async patiently<T>(request: () => Promise<T>, signal = this.options.signal): Promise<T> {
+  async retryWhileServerIsDown<T>(request: () => Promise<T>, signal = this.options.signal): Promise<T> {
     for (;;) {
       try {
         return await request();
       } catch (error) {
         const cause = isGrpcServiceError(error) ? error : (error as Error).cause;
-        if (!isGrpcServiceError(cause) || !PASSING_CODES.has(cause.code)) throw error;
+        if (!isGrpcServiceError(cause) || !TRANSIENT_CODES.has(cause.code)) throw error;
         if (signal?.aborted) throw interrupted();
         await sleep(500);
       }
@@ -156,13 +158,14 @@ export class Session {
 }
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL and UNAVAILABLE. */
-const PASSING_CODES = new Set<number>([1, 2, 4, 8, 13, 14]);
+const TRANSIENT_CODES = new Set<number>([1, 2, 4, 8, 13, 14]);
 
 export function interrupted(): InterruptedError {
   return new InterruptedError('Interrupted. Nothing is lost: run the same command again to continue.');
 }
 
-function explain(failed: WorkflowFailedError): ColloquyError {
+/** The error to show for a workflow or an update that failed. */
+export function explain(failed: Error): ColloquyError {
   if (failed.cause instanceof TerminatedFailure) {
     return new ColloquyError(
       'The workflow was terminated, so nothing was released. Run the same command again to continue.',
@@ -171,8 +174,7 @@ function explain(failed: WorkflowFailedError): ColloquyError {
   let cause: Error = failed;
   while (cause.cause instanceof Error) cause = cause.cause;
   if (cause instanceof ApplicationFailure && cause.type === 'InputError') return new InputError(cause.message);
-  return new ColloquyError(
-    `${cause.message}\nWhat was saved is safe. Mend the cause, and run the same command again.`,
-    { cause: failed },
-  );
+  return new ColloquyError(`${cause.message}\nWhat was saved is safe. Fix the cause, and run the same command again.`, {
+    cause: failed,
+  });
 }

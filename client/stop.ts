@@ -1,14 +1,14 @@
 import { isRunning } from '../activities/ownership.ts';
 import { InputError } from '../core/errors.ts';
-import type { Job } from '../core/generate/job/schema.ts';
-import { checkEndpoints } from '../core/generate/run/inspect-job.ts';
+import { checkEndpoints } from '../core/generate/run/job-endpoints.ts';
 import { isFresh, readProgress } from '../core/generate/run/progress.ts';
-import { readRun, type RunSummary } from '../core/generate/run/run-record.ts';
+import { readRun } from '../core/generate/run/run-record.ts';
 import { OutputFolder } from '../core/storage/folder/output-folder.ts';
-import { TASK_QUEUE } from '../temporal-config/names.ts';
+import { stop as stopSignal } from '../workflows/orders.ts';
+import { commandStore } from './command-store.ts';
 import { reportProgress, type GenerateOptions, type GenerateResult } from './generate.ts';
-import { grantedAccess } from './granted-access.ts';
 import { Session, type SessionOptions } from './session.ts';
+import { startRun, type RunHandle } from './start-run.ts';
 
 export interface StopOptions extends SessionOptions, Pick<GenerateOptions, 'onProgress'> {
   /** Interrupts the open conversations instead of letting them end. Their turns are kept for the next run. */
@@ -19,48 +19,37 @@ export interface StopOptions extends SessionOptions, Pick<GenerateOptions, 'onPr
 export async function stop(output: string, options: StopOptions = {}): Promise<GenerateResult> {
   const folder = new OutputFolder(output);
   const [record, run] = [await folder.open(), await readRun(folder)];
-  if (!run || !record.owner) throw new InputError(`${folder.path} has no "generate" run to stop.`);
+  if (!run) throw new InputError(`${folder.path} has no "generate" run to stop.`);
   if (run.summary && run.run === record.run) return { ...run.summary, folder: folder.path };
-  const { workflowId } = record.owner;
 
   return Session.onFolder(folder, options, async (session) => {
-    const { client } = session;
-    const store = session.storeNameFor(folder);
-    const isOpen = await isRunning(client, workflowId);
+    const store = await commandStore(session, folder);
+    const { owner } = await folder.open();
+    const isOpen = owner !== undefined && (await isRunning(session.client, owner.workflowId));
 
     // A run that was terminated, or whose server lost it, is taken up again only to be released.
-    const handle = isOpen
-      ? client.workflow.getHandle(workflowId)
-      : await client.workflow.start('generateDataset', {
-          taskQueue: TASK_QUEUE,
-          workflowId: `${record.id}:${store}`,
-          args: [{ ...run.job, output: '.', store }, { releaseOnly: true }],
-        });
-    if (isOpen) await handle.signal('stop', { now: options.now });
+    const job = { output: '.', model: run.job.model, store: store.name };
+    const handle: RunHandle = isOpen
+      ? session.client.workflow.getHandle(owner.workflowId)
+      : await startRun(session, store.workflowId, { job, folderId: store.folderId, releaseOnly: true });
+    if (isOpen) await handle.signal(stopSignal, { now: options.now });
 
-    let serving = false;
+    let isServing = false;
     const serveIfNeeded = async (): Promise<void> => {
-      if (serving || (isOpen && (run.job.store !== store || isFresh(await readProgress(folder))))) return;
-      serving = true;
-      if (isOpen && !options.now && !hasEndpoints(run.job, options)) {
-        options.onNotice?.('No endpoint is configured here, so open conversations are saved as they are.');
-        await handle.signal('stop', { now: true });
+      if (isServing || (isOpen && (owner.workflowId !== store.workflowId || isFresh(await readProgress(folder)))))
+        return;
+      isServing = true;
+      const hasEndpoints = await checkEndpoints(run.job, options.env ?? process.env, folder).catch(() => false);
+      if (isOpen && !options.now && !hasEndpoints) {
+        options.onNotice?.("The job's endpoint is not configured here, so open conversations are saved as they are.");
+        await handle.signal(stopSignal, { now: true });
       }
-      await session.serve({ name: store, access: grantedAccess(folder) });
+      await session.serve(store);
     };
     await serveIfNeeded();
     const report = reportProgress(session, folder, options);
-    // The command that is serving the run may go at any time.
-    const summary = await session.result<RunSummary>(handle, () => serveIfNeeded().then(report));
+    // The command that is serving the run may end at any time.
+    const summary = await session.result(handle, () => serveIfNeeded().then(report));
     return { ...summary, folder: folder.path };
   });
-}
-
-function hasEndpoints(job: Job, { env = process.env }: SessionOptions): boolean {
-  try {
-    checkEndpoints(job, env);
-    return true;
-  } catch {
-    return false;
-  }
 }

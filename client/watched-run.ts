@@ -15,7 +15,11 @@ export async function watchedRun(run: (watchers: Watchers) => Promise<GenerateRe
     onNotice: display.notice,
     onDownload: display.download,
     onProgress: (progress: Progress) =>
-      display.update(progress.done + progress.failed, progress.planned, progressLine(progress)),
+      display.update(
+        progress.target?.accepted ?? progress.done + progress.failed,
+        progress.target?.rows ?? progress.planned,
+        progressLine(progress),
+      ),
   }).finally(() => display.clear());
   print(summaryText(result, result.folder));
   process.exitCode = exitStatusOfRun(result);

@@ -1,6 +1,6 @@
 import { mkdir, type FileHandle } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors.ts';
+import { messageOf, hasCode } from '../core/errors.ts';
 import { isLocked, tryFileLock, withLock } from '../core/storage/folder/lock.ts';
 import { DEV_SERVER_HOST } from '../temporal-config/dev-server.ts';
 import { serverLocks, stopServerIfUnused } from './dev-server-locks.ts';
@@ -79,7 +79,7 @@ export class DevServer {
       // The watchdog can stop the server even if the folder has been moved or deleted.
       await usersLock?.close();
       watchdog.trigger();
-      throw error;
+      if (!hasCode(error, 'ENOENT')) throw error;
     }
   }
 
@@ -90,7 +90,10 @@ export class DevServer {
         if (await runningServer(folder)) return;
         onNotice('The Temporal server stopped. Starting it again.');
         await ensureServerRunning(folder, ports, onNotice);
-      }).catch((error: unknown) => onNotice(messageOf(error)));
+      }).catch((error: unknown) => {
+        // A folder that is gone is reported by the run itself.
+        if (!hasCode(error, 'ENOENT')) onNotice(messageOf(error));
+      });
     }
   }
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Store } from '../activities/dependencies.ts';
 import { createActivities } from '../activities/index.ts';
+import { McpServers } from '../core/generate/tools/mcp-servers.ts';
 import type { Environment } from '../core/model/endpoints.ts';
 import { Models } from '../core/model/models.ts';
 import { VERSION, packagePath } from '../core/package.ts';
@@ -29,13 +30,13 @@ export interface RunningWorker {
 }
 
 /** Above the largest window, so that the gates decide how many calls are in flight, and not Temporal's slots. */
-const MOST_OPEN = 10_000;
+const MAX_OPEN = 10_000;
 
 /**
  * The SDK guards each entry into workflow code with a timeout, for which Node starts a thread: an eighth of the worker's
  * CPU time. Colloquy's workflows have no loop that could spin, and Temporal's task timeout still applies.
  */
-class UnguardedWorker extends Worker {
+export class UnguardedWorker extends Worker {
   protected static override createWorkflowCreator: typeof Worker.createWorkflowCreator = (bundle, options, logger) =>
     super.createWorkflowCreator(bundle, { ...options, isolateExecutionTimeoutMs: undefined as never }, logger);
 }
@@ -51,11 +52,13 @@ export async function startWorker({
   installRuntime(onNotice, metricsAddress);
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
+  const mcpServers = new McpServers(env);
   const outages = new OutageWatch(cluster.client, onNotice, stopping.signal);
   const { shared, files } = createActivities(
     {
       client: cluster.client,
       env,
+      mcpServers,
       models: new Models({ env, onNotice }),
       shutdown: stopping.signal,
       justRecovered: () => outages.justRecovered,
@@ -73,7 +76,7 @@ export async function startWorker({
     connection,
     namespace: cluster.namespace,
     buildId: `colloquy-${VERSION}`,
-    maxConcurrentActivityTaskExecutions: MOST_OPEN,
+    maxConcurrentActivityTaskExecutions: MAX_OPEN,
     // By default the SDK cancels every activity at once, and with it every call that is already paid for.
     shutdownGraceTime: '1 day',
     maxHeartbeatThrottleInterval: '2s',
@@ -84,7 +87,7 @@ export async function startWorker({
       taskQueue: TASK_QUEUE,
       workflowBundle,
       activities: shared,
-      maxCachedWorkflows: MOST_OPEN,
+      maxCachedWorkflows: MAX_OPEN,
       maxConcurrentWorkflowTaskExecutions: 100,
       // A task that finds no poller waiting is written to the database first.
       maxConcurrentWorkflowTaskPolls: 48,
@@ -110,7 +113,7 @@ export async function startWorker({
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
     stopping.abort();
     await Promise.allSettled(runs);
-    await connection.close();
+    await Promise.all([connection.close(), mcpServers[Symbol.asyncDispose]()]);
   }
   return { running, stop };
 }

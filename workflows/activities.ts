@@ -4,30 +4,43 @@ import {
   proxyLocalActivities,
   type ActivityOptions,
 } from '@temporalio/workflow';
-import type { FileActivities, LocalActivities, TurnActivities } from '../activities/index.ts';
+import type { FileActivities, LocalActivities, StepActivities } from '../activities/index.ts';
+import type { Step } from '../core/generate/self-play/conversation.ts';
 import { DEFAULT_STORE, filesQueue, STORE_NAME, TURN_HEARTBEAT_MS } from '../temporal-config/names.ts';
 
-// Activities end by themselves or not at all: they report what cannot succeed as a result or a non-retryable failure.
+// Each activity reports what cannot succeed as a result or as a non-retryable failure, and waits out everything else.
 // So the heartbeat is the only timeout that matters, and retries have no limit.
-const PATIENT = {
+const NO_DEADLINE = {
   startToCloseTimeout: '30 days',
   retry: { initialInterval: '500ms', maximumInterval: '5s' },
 } satisfies ActivityOptions;
 
-/** Paid turns are ordinary activities: a local one is repeated whenever its workflow task is. */
-export function turnActivities(summary: string): TurnActivities {
-  return proxyActivities<TurnActivities>({
-    ...PATIENT,
+const STEP_ACTIVITIES = {
+  persona: 'personaTurn',
+  assistant: 'assistantTurn',
+  rival: 'rivalTurn',
+  tool: 'toolCall',
+  compare: 'compareReplies',
+  judge: 'judgeConversation',
+} as const;
+
+/** Paid steps are ordinary activities, because a local one is repeated whenever its workflow task is. */
+export function stepActivity(
+  { kind }: Step,
+  options: Pick<ActivityOptions, 'summary' | 'taskQueue'>,
+): StepActivities[keyof StepActivities] {
+  return proxyActivities<StepActivities>({
+    ...NO_DEADLINE,
     heartbeatTimeout: TURN_HEARTBEAT_MS,
-    // A call that has left is paid for, so even a cancelled conversation waits for its reply.
+    // A call that has been sent is paid for, so even a cancelled conversation waits for its reply.
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-    summary,
-  });
+    ...options,
+  })[STEP_ACTIVITIES[kind]];
 }
 
 export function fileActivities(store: string, options: Partial<ActivityOptions> = {}): FileActivities {
   return proxyActivities<FileActivities>({
-    ...PATIENT,
+    ...NO_DEADLINE,
     heartbeatTimeout: '20s',
     taskQueue: filesQueue(store),
     ...options,

@@ -1,40 +1,28 @@
-import { CancellationScope, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope } from '@temporalio/workflow';
 import type { Assignment } from '../core/generate/run/assignment.ts';
-import type { LoneConversation } from '../core/generate/self-play/conversation.ts';
-import { localActivities, turnActivities } from './activities.ts';
-import {
-  begin,
-  conclude,
-  record,
-  save,
-  turnRequest,
-  type ConversationResult,
-  type State,
-} from './conversation-state.ts';
+import { nextSteps } from '../core/generate/self-play/next-step.ts';
+import type { LoneConversation } from '../core/generate/self-play/script.ts';
+import { begin, conclude, save, takeSteps, type ConversationResult } from './conversation-state.ts';
+import { doneCheck } from './done-check.ts';
 
-/** One conversation: the assistant and the persona take turns until it ends. */
+/**
+ * One conversation. `nextSteps` says who goes next: the persona and the assistant take turns, with any tool calls, rival
+ * replies and verdict in between. Each of those is an activity, and a done check follows each.
+ */
 export async function conversation(input: Assignment | LoneConversation): Promise<ConversationResult> {
   const state = await begin(input);
   try {
-    // An earlier run may have paid for some turns already.
-    if (state.turns.length > 0) await doneCheck(state);
+    // A resumed conversation may be too large to go on, and under a budget even the first call needs permission.
+    if (state.turns.length > 0 || state.ticket?.budgeted) await doneCheck(state);
 
-    while (!state.ending) {
-      const role = state.turns.length % 2 === 0 ? 'assistant' : 'persona';
-      const { assistantTurn, personaTurn } = turnActivities(`message ${state.turns.length + 2}: ${role}`);
-      const takeTurn = role === 'assistant' ? assistantTurn : personaTurn;
-
-      record(state, await takeTurn(turnRequest(state, role)));
+    for (let steps = nextSteps(state); steps.length > 0 && !state.isPaused; steps = nextSteps(state)) {
+      // A personaTurn or an assistantTurn, or several steps side by side, such as parallel tool calls.
+      await takeSteps(state, steps);
       await doneCheck(state);
     }
   } finally {
-    // Also when it is cancelled: the next run goes on from the turns saved here.
+    // This also runs when the conversation is cancelled, so that the next run goes on from its turns.
     await CancellationScope.nonCancellable(() => save(state));
   }
-  return conclude(state, state.ending);
-}
-
-async function doneCheck(state: State): Promise<void> {
-  const soFar = { script: state.script, turns: state.turns, historyBytes: workflowInfo().historySize };
-  state.ending ??= await CancellationScope.nonCancellable(() => localActivities.doneCheck(soFar));
+  return conclude(state);
 }

@@ -15,12 +15,12 @@ import type { Assignment, RunRef } from '../core/generate/run/assignment.ts';
 import type { QueueEnd } from '../core/generate/run/live-run.ts';
 import { CONVERSATION_FAILED, conversationWorkflowId, SEARCH_ATTRIBUTES } from '../temporal-config/names.ts';
 import { fileActivities } from './activities.ts';
-import type { conversation } from './conversation.ts';
+import { conversation } from './conversation.ts';
 
 // Far below Temporal's 2,000 pending children and 50 MB of history, and quick to replay after a crash.
-export const MOST_CHILDREN = 400;
-const MOST_HISTORY_BYTES = 10_000_000;
-const MOST_AT_ONCE = 64;
+export const MAX_CHILDREN = 400;
+const MAX_HISTORY_BYTES = 10_000_000;
+const MAX_AT_ONCE = 64;
 
 export interface Slice {
   ref: RunRef;
@@ -41,8 +41,8 @@ export async function partition({ ref, from }: Slice): Promise<{ conversations: 
   let end: QueueEnd | undefined;
 
   try {
-    while (!end && next < from + MOST_CHILDREN && workflowInfo().historySize < MOST_HISTORY_BYTES) {
-      const most = Math.min(MOST_AT_ONCE, from + MOST_CHILDREN - next);
+    while (!end && next < from + MAX_CHILDREN && workflowInfo().historySize < MAX_HISTORY_BYTES) {
+      const most = Math.min(MAX_AT_ONCE, from + MAX_CHILDREN - next);
       const admission = await admitting.run(() => admitConversations(ref, next, most));
       ({ next, end } = admission);
       started += admission.assignments.length;
@@ -67,7 +67,7 @@ async function runConversation(assignment: Assignment): Promise<void> {
   const { ticket } = assignment;
   const keyword = (name: string, value: string) => ({ key: { name, type: 'KEYWORD' as const }, value });
   try {
-    await executeChild<typeof conversation>('conversation', {
+    await executeChild(conversation, {
       workflowId: conversationWorkflowId(ticket.folderId, ticket.promptId),
       args: [assignment],
       // Not terminated with its parent, because it must save the turns that were paid for.

@@ -8,7 +8,7 @@ import type { Admission } from '../../core/generate/run/live-run.ts';
 import { DEFAULT_STORE, filesQueue, TASK_QUEUE } from '../../temporal-config/names.ts';
 import { installRuntime } from '../../worker/runtime.ts';
 import { workflowBundle } from '../../worker/start-worker.ts';
-import { MOST_CHILDREN } from '../../workflows/partition.ts';
+import { MAX_CHILDREN } from '../../workflows/partition.ts';
 
 export interface ParentRun {
   plans: number;
@@ -34,7 +34,7 @@ export function runParent(
     planRun: async () => (seen.plans++, ref),
     async admitConversations(_: RunRef, from: number): Promise<Admission> {
       seen.slices.push(from);
-      const next = Math.min(from + MOST_CHILDREN, prompts);
+      const next = Math.min(from + MAX_CHILDREN, prompts);
       return { assignments: [], next, end: next === prompts ? 'exhausted' : undefined };
     },
     async watchRun() {

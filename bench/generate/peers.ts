@@ -45,7 +45,7 @@ async function install(name: string, requirements: string[]): Promise<void> {
   note(`Installing ${requirements[0]}`);
   const uv = venv('uv', 'bin', 'uv');
   if (!existsSync(uv)) {
-    await run('python3', ['-m', 'venv', venv('uv')]);
+    await run('python3', ['-m', 'venv', '--python=3.11', venv('uv')]);
     await run(venv('uv', 'bin', 'pip'), ['install', 'uv']);
   }
   await run(uv, ['venv', '--allow-existing', venv(name)]);

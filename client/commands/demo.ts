@@ -8,6 +8,7 @@ export function demoCommand(program: Command): void {
     .description('run a small job on the example prompts and personas')
     .option('--model <name>', 'call this model at OPENAI_BASE_URL, instead of the built-in simulator')
     .option('--out <folder>', 'the output folder (default: runs/demo, or runs/demo-MODEL)')
+    .addHelpText('after', '\nExample:\n  colloquy demo --model glm-5.3')
     .action(async ({ model, out }: { model?: string; out?: string }) => {
       const [{ generate }, { watchedRun }, { startSimulator }] = await Promise.all([
         import('../generate.ts'),

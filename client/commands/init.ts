@@ -10,6 +10,7 @@ export function initCommand(program: Command): void {
     .command('init')
     .description('write a commented job file')
     .argument('[file]', 'where to write it', 'job.yaml')
+    .addHelpText('after', '\nExample:\n  colloquy init job.yaml')
     .action(async (file: string) => {
       await copyFile(packagePath('assets', 'job.yaml'), file, constants.COPYFILE_EXCL).catch((error: unknown) => {
         const cause = hasCode(error, 'EEXIST') ? 'it already exists' : messageOf(error);

@@ -1,6 +1,4 @@
 import type { Command } from 'commander';
-import { counted, formatCount, formatUsd } from '../../core/format.ts';
-import type { Range } from '../../core/generate/run/projection.ts';
 import { EXIT } from '../exit-status.ts';
 import type { PreviewedConversation } from '../preview.ts';
 import { print } from '../terminal.ts';
@@ -11,12 +9,16 @@ export function previewCommand(program: Command): void {
     .description("play a few conversations, and project the whole job's tokens and cost")
     .argument('<job>', 'a YAML or JSON job file')
     .option('-n, --count <number>', 'how many to play', '5')
+    .addHelpText('after', '\nExample:\n  colloquy preview job.yaml -n 10')
     .action(async (path: string, { count }: { count: string }) => {
-      const [{ readJobFile }, { preview }, { ProgressDisplay }] = await Promise.all([
-        import('../../core/generate/job/job-file.ts'),
-        import('../preview.ts'),
-        import('../progress-display.ts'),
-      ]);
+      const [{ readJobFile }, { preview }, { conversationBlocks, projectionText }, { planLines }, { ProgressDisplay }] =
+        await Promise.all([
+          import('../../core/generate/job/job-file.ts'),
+          import('../preview.ts'),
+          import('../preview-text.ts'),
+          import('../announce-plan.ts'),
+          import('../progress-display.ts'),
+        ]);
       const { job, base } = await readJobFile(path);
       const display = new ProgressDisplay();
       let printed = 0;
@@ -24,35 +26,18 @@ export function previewCommand(program: Command): void {
       function showNew(conversations: readonly PreviewedConversation[]): void {
         display.clear();
         const unfinished = conversations.findIndex(({ ending }) => !ending);
-        const blocks = conversations.slice(0, unfinished < 0 ? undefined : unfinished + 1).flatMap(blocksOf);
+        const blocks = conversations.slice(0, unfinished < 0 ? undefined : unfinished + 1).flatMap(conversationBlocks);
         for (; printed < blocks.length; printed++) print(`${blocks[printed]}\n`);
       }
-      const { conversations, planned, tokens, usd } = await preview(job, {
+      const result = await preview(job, {
         base,
         count: Number(count),
+        onPlan: (plan) => planLines(plan).forEach(display.notice),
         onChange: showNew,
         onNotice: display.notice,
         onDownload: display.download,
       }).finally(() => display.clear());
-
-      const range = ({ low, expected, high }: Range, show: (value: number) => string): string =>
-        `about ${show(expected)} (${show(low)} to ${show(high)})`;
-      const failed = conversations.filter(({ ending }) => ending?.failure).length;
-      print(`Projected for ${counted(planned, 'conversation')}, from these ${conversations.length}, with a 95% range:`);
-      print(`  tokens: ${range(tokens, formatCount)}`);
-      print(`  cost:   ${usd ? range(usd, formatUsd) : 'add "prices" to the job to see it'}`);
-      if (failed > 0) print(`${failed} of them failed, so the projection is low.`);
-      process.exitCode = failed > 0 ? EXIT.failed : EXIT.done;
+      print(projectionText(result));
+      process.exitCode = result.conversations.some(({ failure }) => failure) ? EXIT.failed : EXIT.done;
     });
-}
-
-function blocksOf({ promptId, script, turns, ending }: PreviewedConversation): string[] {
-  // Indented, so that a message cannot pass for a label.
-  const labelled = (label: string, text: string): string => `${label}\n${text.replace(/^(?=.)/gm, '    ')}`;
-  return [
-    labelled(`=== ${promptId}\nPersona:`, script.profile),
-    labelled('User:', script.prompt),
-    ...turns.map(({ role, content }) => labelled(role === 'user' ? 'User:' : 'Assistant:', content)),
-    ...(ending ? [ending.failure ? `Failed: ${ending.failure.cause}` : `Ended: ${ending.endReason}`] : []),
-  ];
 }

@@ -10,6 +10,7 @@ export function statusCommand(program: Command): void {
     .description("show a run's progress, and why it waits if it does")
     .argument('<out>', 'the output folder')
     .option('--json', 'print one JSON object')
+    .addHelpText('after', '\nExample:\n  colloquy status runs/support --json')
     .action(async (out: string, { json }: { json?: boolean }) => {
       const found = await status(out);
       print(json ? JSON.stringify(found) : describe(found, out));

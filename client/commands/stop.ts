@@ -6,6 +6,7 @@ export function stopCommand(program: Command): void {
     .description("let a run's open conversations end, and release what is done")
     .argument('<out>', 'the output folder')
     .option('--now', 'save open conversations as they are; the next run goes on from their turns')
+    .addHelpText('after', '\nExample:\n  colloquy stop runs/support --now')
     .action(async (out: string, { now }: { now?: boolean }) => {
       const [{ stop }, { watchedRun }] = await Promise.all([import('../stop.ts'), import('../watched-run.ts')]);
       await watchedRun((watchers) => stop(out, { ...watchers, now }));

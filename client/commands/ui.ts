@@ -9,6 +9,7 @@ export function uiCommand(program: Command): void {
     .description('open the Temporal Web UI on a run, finished or not')
     .argument('<out>', 'the output folder')
     .option('--no-open', 'print the address without opening a browser')
+    .addHelpText('after', '\nExample:\n  colloquy ui runs/support')
     .action(async (out: string, options: { open: boolean }) => {
       const folder = new OutputFolder(out);
       const { id, owner } = await folder.open();

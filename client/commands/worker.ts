@@ -17,6 +17,7 @@ export function workerCommand(program: Command): void {
     .option('--data <folder>', 'also read inputs and write outputs, inside this folder only')
     .option('--store <name>', `the store that --data holds (default: "${DEFAULT_STORE}")`)
     .option('--metrics <host:port>', 'serve Prometheus metrics, such as on 127.0.0.1:9464')
+    .addHelpText('after', '\nExample:\n  colloquy worker --data /srv/datasets')
     .action(async ({ data, store, metrics }: { data?: string; store?: string; metrics?: string }) => {
       if (store !== undefined && data === undefined)
         throw new InputError('--store needs --data, the folder that the store holds.');

@@ -8,7 +8,7 @@ import { scratch } from '../support/scratch.ts';
 describe('generateDataset', () => {
   it('renews a long history, and still plans once, takes each slice once and releases once', async () => {
     // The real limit takes a thousand partitions, and minutes, to reach.
-    const code = readFileSync(workflowBundle.codePath, 'utf8').replace(/MOST_EVENTS = [\d_]+/, 'MOST_EVENTS = 100');
+    const code = readFileSync(workflowBundle.codePath, 'utf8').replace(/MAX_EVENTS = [\d_]+/, 'MAX_EVENTS = 100');
     const { plans, releases, slices, histories } = await runParent(scratch({}), 10_000, { code });
     assert.deepEqual({ plans, releases }, { plans: 1, releases: 1 });
     assert.deepEqual(

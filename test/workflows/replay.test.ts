@@ -23,7 +23,7 @@ describe('recorded histories', () => {
 
   it('catch a change to the order of turns', async () => {
     const code = readFileSync(workflowBundle.codePath, 'utf8');
-    const changed = code.replace("% 2 === 0 ? 'assistant' : 'persona'", "% 2 === 0 ? 'persona' : 'assistant'");
+    const changed = code.replace("return [{ kind: 'persona' }]", "return [{ kind: 'assistant' }]");
     assert.notEqual(changed, code);
     installRuntime(() => {});
     await assert.rejects(

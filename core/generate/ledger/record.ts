@@ -53,6 +53,20 @@ export interface LedgerRecord {
   judgedRecord?: string;
 }
 
+/** The text fields of a record that holds no text: one that opens a new edition, or adds a verdict to another. */
+export const NO_TEXT = {
+  prompt: '',
+  history: undefined,
+  personaId: '',
+  persona: '',
+  profile: '',
+  assistantSystem: null,
+  personaSystem: null,
+  tools: undefined,
+  turns: [],
+  turnCount: 0,
+} satisfies Partial<LedgerRecord>;
+
 const SPEND = `STRUCT(model VARCHAR, calls DOUBLE, input DOUBLE, "cachedInput" DOUBLE, output DOUBLE,
   "cacheWriteInput" DOUBLE, "billedUsd" DOUBLE, tier VARCHAR, estimated BOOLEAN)`;
 const REPLY_FIELDS = `content VARCHAR, "toolCalls" STRUCT(id VARCHAR, name VARCHAR, arguments VARCHAR)[], "reasoningText" VARCHAR`;
@@ -61,7 +75,8 @@ const MESSAGE_FIELDS = `role VARCHAR, ${REPLY_FIELDS}, "toolCallId" VARCHAR, nam
 /** The DuckDB type of a `Message`. */
 export const MESSAGE_TYPE = `STRUCT(${MESSAGE_FIELDS})`;
 
-const TURN = `STRUCT(${MESSAGE_FIELDS}, done BOOLEAN, endpoint VARCHAR, model VARCHAR, simulated BOOLEAN,
+const TURN = `STRUCT(${MESSAGE_FIELDS}, done BOOLEAN, "needsAnswer" BOOLEAN, "reasoningDropped" BOOLEAN,
+  endpoint VARCHAR, model VARCHAR, simulated BOOLEAN,
   "at" DOUBLE, ms DOUBLE, attempts INTEGER, faults VARCHAR[], input DOUBLE, "cachedInput" DOUBLE, output DOUBLE,
   reasoning DOUBLE, original VARCHAR,
   comparison STRUCT(outcome VARCHAR, reasons VARCHAR[], other STRUCT(${REPLY_FIELDS}, model VARCHAR)))`;

@@ -3,7 +3,7 @@ import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import type { LedgerRecord } from './record.ts';
 import { listSegments } from './segments.ts';
 
-export type RecordHead = Pick<LedgerRecord, 'slot' | 'status' | 'spend' | 'demand'>;
+export type RecordHead = Pick<LedgerRecord, 'slot' | 'status' | 'spend' | 'demand' | 'accepted'>;
 
 const END_OF_HEAD = Buffer.from(',"promptId":');
 

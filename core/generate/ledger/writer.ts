@@ -1,18 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, open, type FileHandle } from 'node:fs/promises';
-import { ColloquyError } from '../../errors.ts';
 import { syncPath } from '../../storage/folder/durable-file.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
-import type { LedgerRecord } from './record.ts';
+import { NO_TEXT, type LedgerRecord } from './record.ts';
 import { segmentPrefix } from './segments.ts';
 
 const SEGMENT_BYTES = 256 << 20;
 const IDLE_MS = 10_000;
-
-/** Thrown when the folder that a record belongs to is no longer where it was. */
-export class FolderGoneError extends ColloquyError {
-  override name = 'FolderGoneError';
-}
 
 interface Pending {
   line: string;
@@ -40,8 +34,10 @@ export class LedgerWriter {
   /** Resolves once the record is on the disk. */
   append(record: LedgerRecord): Promise<void> {
     // What `LedgerTail` reads comes first, so that it need not parse the text.
-    const { format, run, slot, status, spend, demand, promptId, ...rest } = record;
-    const line = `${JSON.stringify({ format, run, slot, status, spend, demand, promptId, ...rest }, wellFormed)}\n`;
+    const { format, run, slot, status, spend, demand, accepted, promptId, ...rest } = record.judgedRecord
+      ? { ...record, ...NO_TEXT }
+      : record;
+    const line = `${JSON.stringify({ format, run, slot, status, spend, demand, accepted, promptId, ...rest }, wellFormed)}\n`;
     return new Promise((resolve, reject) => {
       this.pending.push({ line, resolve, reject });
       if (!this.flushing) void this.flush();
@@ -69,8 +65,7 @@ export class LedgerWriter {
 
   private async write(bytes: Buffer): Promise<void> {
     // A conversation can outlive its folder, and must not land in a new dataset made in the same place.
-    if ((await this.folder.record())?.id !== this.folderId)
-      throw new FolderGoneError(`${this.folder.path} was removed or replaced.`);
+    await this.folder.expect(this.folderId);
     if (!this.segment || this.segment.bytes > SEGMENT_BYTES) {
       this.closeFile();
       this.segment = { path: await this.createSegment(), bytes: 0 };

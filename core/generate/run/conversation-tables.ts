@@ -48,8 +48,6 @@ export async function openDataset(db: Database, folder: OutputFolder, run?: RunR
     'outcomes',
     `FROM (SELECT ordinal, promptId, sourceId FROM ${readParquet(planPath(folder, run.run))}) LEFT JOIN ${states} USING (promptId)`,
   );
-  // DuckDB cannot count a JSON file's rows, and would hash the whole ledger. With joins as written, the left side streams.
-  await db.run(`SET disabled_optimizers = 'build_side_probe_side,join_order'`);
   const conversations = await db.createView<Conversation>(
     'conversations',
     `FROM (

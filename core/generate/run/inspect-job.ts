@@ -1,110 +1,147 @@
+import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { InputError, messageOf } from '../../errors.ts';
 import { formatCount } from '../../format.ts';
-import { endpointSettings, type Environment } from '../../model/endpoints.ts';
-import type { OutputFolder } from '../../storage/folder/output-folder.ts';
+import type { Environment } from '../../model/endpoints.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
 import type { Database } from '../../storage/tables/database.ts';
+import type { Table } from '../../storage/tables/table.ts';
 import type { InputContext } from '../inputs/input-context.ts';
-import { loadInputs } from '../inputs/load-inputs.ts';
-import { rolesOf, type Job } from '../job/schema.ts';
-import { openLedger } from '../ledger/ledger-tables.ts';
-import { roleSettings } from '../self-play/conversation.ts';
-import { loadRedo } from './redo.ts';
-import { readRun, type Fingerprint } from './run-record.ts';
-import { changedKeys } from './same-dataset.ts';
+import { loadInputs, type Inputs } from '../inputs/load-inputs.ts';
+import type { Job } from '../job/schema.ts';
+import { checkDefinitions, rowDefinitions, type ToolDefinition } from '../tools/definitions.ts';
+import { loadJobTools } from '../tools/job-tools.ts';
+import { McpServers } from '../tools/mcp-servers.ts';
+import { personasFingerprint, promptsFingerprint } from './fingerprints.ts';
+import { checkedIds, readIdFile, type IdList } from './id-lists.ts';
+import type { Fingerprint, RunRecord } from './run-record.ts';
 
-const MOST_CONVERSATIONS = 100_000_000;
+const MAX_CONVERSATIONS = 100_000_000;
 
 /** What a job's inputs hold. */
 export interface Inspection {
-  /** Conversations to make: prompts within the limit, times `repeat`. */
+  /** Conversations to make: the prompts within the limit, times `repeat`. */
   planned: number;
   sources: SourceRecord[];
   prompts: Fingerprint;
   personas: Fingerprint;
   leftOut: { blankPrompts: number; repeatedPrompts: number; youngPersonas: number };
+  /** Sentences for the user about anything in the inputs that is not used as it stands. */
+  notes: string[];
+  tools?: ToolDefinition[];
+  /** The ids of `release.exclude`. */
+  excluded: string[];
   licenseText?: string;
+  /** Identifies the list of `--redo`. */
   redoDigest?: string;
 }
 
-export function checkEndpoints(job: Job, env: Environment): void {
-  for (const name of rolesOf(job)) endpointSettings(roleSettings(job, name).endpoint, env);
+/** One conversation to make. */
+export interface PlanRow {
+  /** Its place in the release, from 0. */
+  ordinal: number;
+  promptId: string;
+  /** The id and ordinal of its row in the source, and which of that row's repeats it is, from 0. */
+  sourceId: string;
+  sourceRow: number;
+  copy: number;
 }
 
-/**
- * Reads and checks all that a job names, and writes nothing. Leaves tables `prompts`, `personas` and `redo`, and
- * `plan(ordinal, promptId, sourceId, sourceRow)`.
- */
-export async function inspectJob(
-  db: Database,
-  job: Job,
-  context: InputContext,
-  redoFile?: string,
-): Promise<Inspection> {
-  const licenseText = job.release.licenseFile && (await readLicense(context.access.resolve(job.release.licenseFile)));
-  const { prompts, personas } = await loadInputs(db, job, context);
+/** A job whose inputs have been read into a database. */
+export interface InspectedJob {
+  db: Database;
+  job: Job;
+  found: Inspection;
+  inputs: Inputs;
+  plan: Table<PlanRow>;
+  redo: IdList;
+}
+
+export interface InspectOptions extends InputContext {
+  env: Environment;
+  /** The path of the `--redo` file. */
+  redo?: string;
+  /** The folder's latest run, if it has one. */
+  before?: RunRecord;
+}
+
+/** Reads and checks everything that a job names. It writes nothing. */
+export async function inspectJob(db: Database, job: Job, options: InspectOptions): Promise<InspectedJob> {
+  const { access } = options;
+  const { licenseFile, exclude } = job.release;
+  const licenseText = licenseFile && (await readLicense(access.resolve(licenseFile)));
+  const excluded = typeof exclude === 'string' ? await readIdFile(access.resolve(exclude), 'release.exclude') : exclude;
+  const redone = options.redo ? await readIdFile(access.resolve(options.redo), 'the --redo file') : undefined;
+  if (redone?.length === 0) throw new InputError('The --redo file lists no ids. Give one prompt_id per line.');
+  const tools = await sharedTools(job, options);
+  const inputs = await loadInputs(db, job, options);
+  const { prompts, personas } = inputs;
 
   const { repeat, limit = prompts.count } = job.prompts;
   const planned = Math.min(limit, prompts.count) * repeat;
-  if (planned > MOST_CONVERSATIONS) {
-    throw new InputError(
-      `The job plans ${formatCount(planned)} conversations, and the limit is ${formatCount(MOST_CONVERSATIONS)}. Set prompts.limit.`,
-    );
-  }
-  await db.run(`
-    CREATE OR REPLACE TABLE plan AS
-      SELECT (ordinal * ${repeat} + copy)::INTEGER AS ordinal, promptId AS sourceId, ordinal AS sourceRow,
-        ${repeat > 1 ? `promptId || '-r' || (copy + 1)` : 'promptId'} AS promptId
-      FROM prompts, range(${repeat}) AS copies(copy) WHERE ordinal < ${limit}`);
-  return {
+  checkSize(job, planned);
+  const copiesOf = (rows: number): string => `
+    SELECT (ordinal * ${repeat} + copy)::INTEGER AS ordinal, promptId AS sourceId, ordinal AS sourceRow, copy::INTEGER AS copy,
+      ${repeat > 1 ? `promptId || '-r' || (copy + 1)` : 'promptId'} AS promptId
+    FROM ${prompts.table}, range(${repeat}) AS copies(copy) WHERE ordinal < ${rows}`;
+  const plan = await db.createTable<PlanRow>('plan', copiesOf(limit));
+  // An exclusion stays valid when the limit is lowered past it.
+  const everyId = `SELECT unnest([promptId, sourceId]) FROM (${copiesOf(prompts.count)})`;
+  await checkedIds(db, excluded, { name: 'excluded', what: 'release.exclude', known: everyId });
+  const redo = await checkedIds(db, redone ?? [], {
+    name: 'redo',
+    what: 'The --redo file',
+    known: `SELECT promptId FROM ${plan}`,
+  });
+  if (job.tools?.column) await checkRowTools(db, inputs, limit);
+
+  const found = {
     planned,
     sources: [prompts.source, personas.source],
-    prompts: await fingerprint(db, 'prompts', prompts.count),
-    personas: await fingerprint(db, 'personas', personas.count),
+    prompts: await promptsFingerprint(db, prompts.table, prompts.count),
+    personas: await personasFingerprint(db, personas.table, personas.count),
     leftOut: { blankPrompts: prompts.blank, repeatedPrompts: prompts.repeated, youngPersonas: personas.tooYoung },
+    notes: inputs.notes,
+    tools,
+    excluded,
     licenseText,
-    redoDigest: await loadRedo(db, redoFile && context.access.resolve(redoFile)),
+    redoDigest: redone && hash('sha256', redone.join('\n')),
   };
+  return { db, job, found, inputs, plan, redo };
 }
 
-/** Refuses a job that is not the one the folder was begun with. A folder with no text in it yet takes any job. */
-export async function checkSameDataset(db: Database, folder: OutputFolder, job: Job, found: Inspection): Promise<void> {
-  await folder.check('generate');
-  const before = await readRun(folder);
-  if (!before) return;
-  const changes = changedKeys(before.job, job);
-  const kept =
-    found.prompts.count === before.prompts.count
-      ? found.prompts
-      : await fingerprint(db, 'prompts', before.prompts.count);
-  if (kept.digest !== before.prompts.digest) {
-    changes.push('prompts.source: prompts may only be appended, but earlier rows, ids or columns are different');
+function checkSize({ target }: Job, planned: number): void {
+  const plans = `the job plans ${formatCount(planned)} conversations`;
+  if (planned > MAX_CONVERSATIONS) {
+    throw new InputError(
+      `The limit is ${formatCount(MAX_CONVERSATIONS)} conversations, and ${plans}. Set prompts.limit.`,
+    );
   }
-  if (found.personas.digest !== before.personas.digest) changes.push('personas.source: the personas are different');
-  if (changes.length === 0) return;
-
-  await openLedger(db, folder);
-  const { texts } = await db.one<{ texts: number }>(
-    'SELECT count(*)::DOUBLE AS texts FROM executions WHERE turnCount > 0',
-  );
-  if (texts === 0) return;
-  throw new InputError(
-    `"${job.output === '.' ? folder.path : job.output}" holds a dataset made with other settings:\n${changes.map((change) => `  ${change}.\n`).join('')}` +
-      'Change them back to continue it, or set another "output".',
-  );
+  if (target !== undefined && target > planned) {
+    throw new InputError(
+      `The target is ${formatCount(target)} rows, but ${plans}. Raise prompts.repeat, add prompts, or lower the target.`,
+    );
+  }
 }
 
-async function fingerprint(db: Database, table: 'prompts' | 'personas', count: number): Promise<Fingerprint> {
-  // The columns are named, because stored digests must outlive any change to the tables.
-  const columns =
-    table === 'prompts'
-      ? 'promptId, md5(prompt), to_json(vars)'
-      : 'to_json([personaId, persona, age::VARCHAR, sex, occupation, education, city, state, hobbies, skills])';
-  const { digest } = await db.one<{ digest: string }>(
-    `SELECT bit_xor(md5_number(concat_ws('|', ordinal, ${columns})))::VARCHAR AS digest FROM ${table} WHERE ordinal < ${count}`,
-  );
-  return { count, digest };
+async function sharedTools(
+  { tools }: Job,
+  { access, env, before }: InspectOptions,
+): Promise<ToolDefinition[] | undefined> {
+  if (!tools) return undefined;
+  // A folder keeps the definitions that it began with, so that a server's new wording does not mix two datasets.
+  const was = before?.job.tools;
+  if (tools.mcp && tools.mcp === was?.mcp && isDeepStrictEqual(tools.only, was.only)) return before?.tools;
+  await using mcpServers = new McpServers(env);
+  return await loadJobTools(tools, { access, mcpServers });
+}
+
+async function checkRowTools(db: Database, { prompts }: Inputs, limit: number): Promise<void> {
+  const distinct = `SELECT tools, min(promptId) AS id FROM ${prompts.table} WHERE ordinal < ${limit} AND tools IS NOT NULL GROUP BY tools`;
+  for await (const rows of db.chunks<{ tools: string; id: string }>(distinct)) {
+    for (const { tools, id } of rows) await checkDefinitions(rowDefinitions(tools, id), `prompt "${id}"`);
+  }
 }
 
 async function readLicense(path: string): Promise<string> {

@@ -13,7 +13,7 @@ const TRUSTED_MS = 15 * 60_000;
  */
 export async function resumeLimits(folder: OutputFolder, models: Models): Promise<() => Promise<void>> {
   const path = folder.private(FILE);
-  const stored = await readStored<{ format: number; at: number; limits: Limits }>(path).catch(() => undefined);
+  const stored = await readLimits(folder);
   if (stored && Date.now() - stored.at < TRUSTED_MS) models.resume(stored.limits);
   let savedAt = Date.now();
   return async () => {
@@ -22,4 +22,8 @@ export async function resumeLimits(folder: OutputFolder, models: Models): Promis
     savedAt = Date.now();
     await writeJson(path, { format: FORMAT, at: savedAt, limits }).catch(() => {});
   };
+}
+
+export function readLimits(folder: OutputFolder): Promise<{ at: number; limits: Limits } | undefined> {
+  return readStored<{ format: number; at: number; limits: Limits }>(folder.private(FILE)).catch(() => undefined);
 }

@@ -1,25 +1,29 @@
+import { Mutex } from 'async-mutex';
 import { TURN_HEARTBEAT_MS } from '../../../temporal-config/names.ts';
 import { messageOf } from '../../errors.ts';
 import { MAX_CALLS } from '../../model/capacity/throughput-climber.ts';
 import type { Models } from '../../model/models.ts';
-import { tokensOf } from '../../model/spend.ts';
-import type { OutputFolder } from '../../storage/folder/output-folder.ts';
-import { usdOf } from '../job/cost.ts';
+import { FORMAT } from '../../storage/folder/durable-file.ts';
+import { FolderGoneError, type OutputFolder } from '../../storage/folder/output-folder.ts';
 import type { LedgerWriter } from '../ledger/writer.ts';
-import { jsonBytes, MOST_CONVERSATION_BYTES, tooLarge } from '../self-play/done-check.ts';
+import { jsonBytes, sizeFailure } from '../self-play/size-limits.ts';
 import { toRecord, type Assignment, type RunRef } from './assignment.ts';
+import { BudgetGate, type Clearance, type SpendReport } from './budget-gate.ts';
 import { affordable } from './budget.ts';
 import { resumeLimits } from './learned-limits.ts';
+import { ProgressMeter } from './progress-meter.ts';
 import { diskTrouble, type Progress } from './progress.ts';
 import { Queue } from './queue.ts';
-import type { RunRecord } from './run-record.ts';
+import type { RunRecord, StopReason } from './run-record.ts';
 import { Tally } from './tally.ts';
+import { openForTarget, rejectsNearlyAll } from './target.ts';
 
-/** Why a run hands out no more conversations. */
-export type QueueEnd = 'exhausted' | 'budget' | 'failing' | 'superseded';
+/** Why a run starts no more conversations. `exhausted` means that none is needed: the queue is empty, or the target reached. */
+export type QueueEnd = 'exhausted' | 'superseded' | Exclude<StopReason, 'stopped'>;
 
 export interface Admission {
   assignments: Assignment[];
+  /** The first slot that has not been handed out. */
   next: number;
   end?: QueueEnd;
 }
@@ -27,27 +31,32 @@ export interface Admission {
 const BATCH_BYTES = 1_000_000;
 const DEMAND_LASTS_MS = 120_000;
 /** When this many new prompts fail in a row, the cause is the job, and going on would only spend money. */
-export const MOST_FAILURES_IN_A_ROW = 200;
-const RATE_SPAN_MS = 300_000;
+export const MAX_FAILURES_IN_A_ROW = 200;
 
-/** A planned run, as the store's worker sees it: one window of open conversations, shared by all partitions. */
+/** A planned run, as the worker that holds its files sees it. It decides which conversations start, and which go on. */
 export class LiveRun {
-  stopping = false;
-  releasing = false;
-  private readonly tally: Tally;
-  private readonly queue: Queue;
-  private readonly saveLimits: Promise<() => Promise<void>>;
-  private diskTrouble?: string;
-  private saveTrouble?: string;
-  private readonly samples: { at: number; closed: number }[] = [];
-  private wake?: () => void;
-  /** Conversations that were open when this process took the run over. After a crash, they are silent until they time out. */
-  private inherited?: { count: number; until: number };
   readonly folder: OutputFolder;
-  private readonly run: RunRecord;
+  readonly run: RunRecord;
+  phase: Progress['phase'] = 'running';
+  /** Set when the run pauses its open conversations, and why. */
+  pausedFor?: 'budget' | 'rejecting';
   private readonly ref: RunRef;
   private readonly writer: LedgerWriter;
   private readonly models: Models;
+  private readonly tally: Tally;
+  private readonly queue: Queue;
+  private readonly gate: BudgetGate;
+  private readonly meter: ProgressMeter;
+  private readonly saveLimits: Promise<() => Promise<void>>;
+  /** Conversations wait for the budget in a line, so that only the first has to look at each change. */
+  private readonly budgetLine = new Mutex();
+  private hasCaughtUp = false;
+  private ownsFolder = true;
+  private diskTrouble?: string;
+  private saveTrouble?: string;
+  private readonly wakers = new Set<() => void>();
+  /** Conversations that were open when this process took the run over. After a crash, they are silent until they time out. */
+  private inherited?: { count: number; until: number };
 
   constructor(folder: OutputFolder, run: RunRecord, ref: RunRef, writer: LedgerWriter, models: Models) {
     this.folder = folder;
@@ -57,91 +66,123 @@ export class LiveRun {
     this.models = models;
     this.tally = new Tally(folder, run);
     this.queue = new Queue(folder, run, ref);
+    this.gate = new BudgetGate(run.job, this.tally.openSpend, () => this.tally.spend);
+    this.meter = new ProgressMeter(run, this.tally);
     this.saveLimits = resumeLimits(folder, models);
-  }
-
-  get trouble(): string | undefined {
-    return this.saveTrouble ?? this.diskTrouble ?? this.models.trouble;
   }
 
   /** Waits for room in the window, then hands out up to `most` conversations from slot `from` on. */
   async admit(from: number, most: number, signal: AbortSignal): Promise<Admission> {
     const { tally, run } = this;
+    const ended = (end: QueueEnd): Admission => ({ assignments: [], next: from, end });
     for (;;) {
       signal.throwIfAborted();
-      const saved = this.nextSave();
-      if (await this.isSuperseded()) return { assignments: [], next: from, end: 'superseded' };
-      if (from >= run.queued) return { assignments: [], next: from, end: 'exhausted' };
+      const changed = this.nextChange();
+      // A queue in an earlier format is planned again.
+      if ((await this.isSuperseded()) || run.format < FORMAT) return ended('superseded');
+      if (from >= run.queued) return ended('exhausted');
       await tally.catchUp();
       this.inherited ??= { count: tally.open, until: Date.now() + TURN_HEARTBEAT_MS };
       // A retry, or a reset, asks again for slots that already count as open.
       if (from < tally.admitted) return this.take(from, Math.min(most, tally.admitted - from));
-      if (tally.failedInARow >= MOST_FAILURES_IN_A_ROW) return { assignments: [], next: from, end: 'failing' };
+      if (tally.failedInARow >= MAX_FAILURES_IN_A_ROW) return ended('failing');
+      if (!this.isNeeded(from)) return ended('exhausted');
+      if (run.job.target && rejectsNearlyAll({ checked: tally.done, accepted: tally.accepted }))
+        this.pausedFor ??= 'rejecting';
+      if (this.pausedFor) return ended(this.pausedFor);
 
-      const budgeted = affordable(run.job, {
+      const inBudget = affordable(run.job, {
         spend: tally.spend,
         closed: run.doneBefore + tally.closed,
         open: tally.open,
       });
-      if (budgeted === 0 && tally.open === 0) return { assignments: [], next: from, end: 'budget' };
-      const ceiling = run.job.concurrency === 'auto' ? Infinity : run.job.concurrency;
-      const demand = this.demand();
-      const silent = Date.now() < this.inherited.until ? Math.min(this.inherited.count, MAX_CALLS) : 0;
-      const room = Math.min(ceiling, demand + silent) - tally.open;
-      // The spares in the window cover the wait for a batch, which costs Temporal far less than single starts.
-      const batch = ceiling < demand ? 1 : Math.min(Math.ceil(demand / 8), 32);
-      if (room >= batch && budgeted > 0 && !this.diskTrouble) return this.take(from, Math.min(most, room, budgeted));
-      await saved;
+      if (inBudget === 0 && tally.open === 0) return ended('budget');
+      const count = Math.min(most, inBudget, this.roomForTarget(from), this.roomInWindow());
+      if (count > 0 && !this.diskTrouble) return this.take(from, count);
+      await changed;
     }
   }
 
-  /** To be told how each save went: a save may open the window, and a failing one holds the run. */
-  saved(error?: unknown): void {
-    this.saveTrouble = error === undefined ? undefined : `the disk: the ledger cannot be written (${messageOf(error)})`;
-    this.wake?.();
+  /** Counts what a conversation has spent, and says whether it may go on. Undefined means that it must `awaitClearance`. */
+  async clear(slot: number, report: SpendReport): Promise<Clearance | undefined> {
+    if (!this.hasCaughtUp) await this.tally.catchUp();
+    this.hasCaughtUp = true;
+    if (!this.ownsFolder) return { pause: true };
+    const isWanted = this.isNeeded(slot) && this.pausedFor !== 'rejecting';
+    const clearance = this.gate.clear(slot, isWanted ? report : { ...report, next: [] });
+    if (clearance?.pause) this.pausedFor ??= 'budget';
+    if (this.budgetLine.isLocked() && report.replies.length > 0) this.wakeAll();
+    return isWanted ? clearance : { pause: true };
   }
 
+  async awaitClearance(slot: number, report: SpendReport, signal: AbortSignal): Promise<Clearance> {
+    return (
+      (await this.clear(slot, report)) ??
+      this.budgetLine.runExclusive(async () => {
+        for (;;) {
+          signal.throwIfAborted();
+          const changed = this.nextChange();
+          await this.tally.catchUp();
+          const clearance = await this.clear(slot, { ...report, replies: [] });
+          if (clearance) return clearance;
+          await changed;
+        }
+      })
+    );
+  }
+
+  /** To be told how each save went. A save may make room in the window, and one that fails holds the run. */
+  saved(error?: unknown): void {
+    this.saveTrouble = error === undefined ? undefined : `the disk: the ledger cannot be written (${messageOf(error)})`;
+    this.wakeAll();
+  }
+
+  /** Whether a later run has taken the folder. Throws if the folder is gone. Either way, open conversations are paused. */
   async isSuperseded(): Promise<boolean> {
-    const { id, run } = await this.folder.open();
-    return id !== this.ref.folderId || run !== this.run.run;
+    const latest = await this.folder.expect(this.ref.folderId).catch((error: unknown) => {
+      if (error instanceof FolderGoneError) this.ownsFolder = false;
+      throw error;
+    });
+    this.ownsFolder = latest.run === this.run.run;
+    return !this.ownsFolder;
   }
 
   async progress(): Promise<Progress> {
-    const { tally, run, samples } = this;
-    await tally.catchUp();
+    await this.tally.catchUp();
     this.diskTrouble = await diskTrouble(this.folder);
-    if (!this.releasing) await this.saveLimits.then((save) => save());
-
-    const at = Date.now();
-    samples.push({ at, closed: tally.closed });
-    while (at - (samples[0]?.at ?? at) > RATE_SPAN_MS) samples.shift();
-    const [first = { at, closed: 0 }] = samples;
-    const perMs =
-      tally.closed > first.closed && at > first.at ? (tally.closed - first.closed) / (at - first.at) : undefined;
+    if (!this.diskTrouble) this.tally.openSpend.catchUp();
+    if (this.phase !== 'releasing') await this.saveLimits.then((save) => save());
     return {
-      run: run.run,
-      at,
-      planned: run.planned,
-      done: run.planned - run.queued + tally.done,
-      failed: tally.failed,
-      open: tally.open,
-      calls: tally.spend.reduce((sum, { calls }) => sum + calls, 0),
-      tokens: tokensOf(tally.spend),
-      usd: usdOf(tally.spend, run.job.prices),
-      perMinute: perMs && perMs * 60_000,
-      secondsLeft: perMs && (this.stopping ? tally.open : run.queued - tally.closed) / perMs / 1000,
-      waitingFor: this.trouble,
-      phase: this.releasing ? 'releasing' : this.stopping ? 'stopping' : 'running',
+      ...this.meter.measure(this.phase),
+      waitingFor: this.saveTrouble ?? this.diskTrouble ?? this.models.trouble,
     };
   }
 
-  /** This worker's own demand is known at once; other workers' arrives with the conversations they served. */
-  private demand(): number {
+  /** Once the target is reached, only the conversations that `--redo` asked for are still needed. */
+  private isNeeded(slot: number): boolean {
+    const { job, redone = 0 } = this.run;
+    return slot < redone || this.tally.acceptance.accepted < (job.target ?? Infinity);
+  }
+
+  private roomForTarget(from: number): number {
+    const { job, redone = 0 } = this.run;
+    if (job.target === undefined) return Infinity;
+    return from < redone ? redone - from : openForTarget(job.target, this.tally.acceptance) - this.tally.open;
+  }
+
+  /** The window is as large as the workers can keep busy. Zero until a whole batch fits, which costs Temporal far less. */
+  private roomInWindow(): number {
+    const { concurrency } = this.run.job;
     const own = this.models.demand;
-    const others = [...this.tally.demand.values()].filter(
-      ({ worker, at }) => worker !== own.worker && own.at - at < DEMAND_LASTS_MS,
-    );
-    return others.reduce((sum, { conversations }) => sum + conversations, own.conversations);
+    // Other workers' demand arrives with the conversations that they served.
+    const demand = [...this.tally.demand.values()]
+      .filter(({ worker, at }) => worker !== own.worker && own.at - at < DEMAND_LASTS_MS)
+      .reduce((sum, { conversations }) => sum + conversations, own.conversations);
+    const ceiling = concurrency === 'auto' ? Infinity : concurrency;
+    const silent = this.inherited && Date.now() < this.inherited.until ? Math.min(this.inherited.count, MAX_CALLS) : 0;
+    const room = Math.min(ceiling, demand + silent) - this.tally.open;
+    const batch = ceiling < demand ? 1 : Math.min(Math.ceil(demand / 8), 32);
+    return room >= batch ? room : 0;
   }
 
   private async take(from: number, count: number): Promise<Admission> {
@@ -151,8 +192,9 @@ export class LiveRun {
     for (; next < Math.min(from + count, this.run.queued); next++) {
       if (this.tally.isClosed(next)) continue;
       const assignment = await this.queue.at(next);
-      const size = jsonBytes(assignment);
-      if (size > MOST_CONVERSATION_BYTES) oversized.push(assignment);
+      const [size, failure] = [jsonBytes(assignment), sizeFailure(assignment)];
+      // A finished text that only needs a verdict was saved in one payload, so it fits in one again.
+      if (failure && !assignment.endReason) oversized.push({ ...assignment, failure, spend: [], demand: [] });
       else if (assignments.length > 0 && bytes + size > BATCH_BYTES) break;
       else {
         assignments.push(assignment);
@@ -160,20 +202,23 @@ export class LiveRun {
       }
     }
     await this.tally.admit(next);
-    for (const assignment of oversized) {
-      const ending = tooLarge('conversation', MOST_CONVERSATION_BYTES);
-      await this.writer.append(
-        toRecord({ ...assignment, ending, spend: [], demand: [] }, `${this.run.run}:${assignment.ticket.slot}`),
-      );
-    }
+    for (const failed of oversized) await this.writer.append(toRecord(failed, `${this.run.run}:${failed.ticket.slot}`));
     return { assignments, next, end: next >= this.run.queued ? 'exhausted' : undefined };
   }
 
-  /** Saves by other processes, and a growing demand, are found by looking again. */
-  private nextSave(): Promise<void> {
+  /** Resolves at this process's next save or report. Other processes' saves, and a growing demand, are found by looking again. */
+  private nextChange(): Promise<void> {
     return new Promise((resolve) => {
-      this.wake = resolve;
-      setTimeout(resolve, 200).unref();
+      const wake = (): void => {
+        this.wakers.delete(wake);
+        resolve();
+      };
+      this.wakers.add(wake);
+      setTimeout(wake, 200).unref();
     });
+  }
+
+  private wakeAll(): void {
+    for (const wake of this.wakers) wake();
   }
 }

@@ -5,7 +5,7 @@ import { FORMAT, readStored } from '../../storage/folder/durable-file.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 
 /** Nothing new starts below this, so that open conversations and Temporal's database can still be written. */
-const LEAST_FREE_BYTES = 100e6;
+const MIN_FREE_BYTES = 100e6;
 
 /** A run in progress. Counts and costs cover all runs on the folder. */
 export interface Progress {
@@ -18,7 +18,11 @@ export interface Progress {
   calls: number;
   tokens: number;
   usd?: number;
-  /** Over the last few minutes; absent until there is something to go by. */
+  /** Whether some replies carried no usage, so that `tokens` and `usd` are partly an estimate. */
+  estimated?: boolean;
+  /** For a job with a target: the rows so far, and what the whole job is likely to have spent when it has them all. */
+  target?: { rows: number; accepted: number; projectedTokens?: number; projectedUsd?: number };
+  /** Conversations per minute, over the last few minutes. Absent until some have closed. */
   perMinute?: number;
   secondsLeft?: number;
   /** Why the run is getting nothing done, if it is not. */
@@ -59,5 +63,5 @@ export async function writeProgress(folder: OutputFolder, progress: Progress): P
 export async function diskTrouble(folder: OutputFolder): Promise<string | undefined> {
   const { bavail, bsize } = await statfs(folder.path);
   const free = bavail * bsize;
-  return free < LEAST_FREE_BYTES ? `the disk: only ${formatBytes(free)} is free; make room` : undefined;
+  return free < MIN_FREE_BYTES ? `the disk: only ${formatBytes(free)} is free; make room` : undefined;
 }

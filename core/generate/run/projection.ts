@@ -1,3 +1,5 @@
+import type { Acceptance } from './target.ts';
+
 export interface Range {
   low: number;
   expected: number;
@@ -19,4 +21,19 @@ export function project(sample: readonly number[], planned: number): Range {
   // As a factor, because costs are skewed and never negative.
   const factor = Math.exp((T_95[n - 2] ?? 2.1) * spread * Math.sqrt(1 / n - 1 / planned));
   return { low: expected / factor, expected, high: expected * factor };
+}
+
+/** The true share behind `hits` of `tries`, with its 95% range (Wilson's interval). */
+export function shareRange(hits: number, tries: number): Range {
+  const z2 = 1.96 ** 2;
+  const middle = (hits + z2 / 2) / (tries + z2);
+  const reach = (Math.sqrt(z2) / (tries + z2)) * Math.sqrt((hits * (tries - hits)) / tries + z2 / 4);
+  return { low: Math.max(middle - reach, 0), expected: hits / tries, high: Math.min(middle + reach, 1) };
+}
+
+/** The conversations that it takes to get `target` rows at a sample's pass rate, up to the `planned` that there are. */
+export function projectTarget(target: number, { checked, accepted }: Acceptance, planned: number): Range {
+  const rate = shareRange(accepted, checked);
+  const at = (share: number): number => Math.min(Math.ceil(target / share), planned);
+  return { low: at(rate.high), expected: at(rate.expected), high: at(rate.low) };
 }

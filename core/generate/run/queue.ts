@@ -1,53 +1,34 @@
-import seedrandom from 'seedrandom';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { Database } from '../../storage/tables/database.ts';
 import { readParquet } from '../../storage/tables/sql.ts';
-import { profileOf, type Persona } from '../inputs/profile.ts';
-import type { Job } from '../job/schema.ts';
-import { templateColumns } from '../job/template.ts';
-import { writeScript, type Script } from '../self-play/conversation.ts';
-import type { Turn } from '../self-play/turn.ts';
+import type { LedgerRecord } from '../ledger/record.ts';
+import type { Pending } from '../self-play/conversation.ts';
 import type { Assignment, RunRef } from './assignment.ts';
+import { castConversations, parseWithoutNulls } from './casting.ts';
+import type { PlanRow } from './inspect-job.ts';
 import { planFile, type RunRecord } from './run-record.ts';
 
-const PAGE = 1024;
+const PAGE_SIZE = 1024;
 
-export interface Opening {
-  promptId: string;
-  prompt: string;
-  vars: string[];
+/** A row of `queue.parquet`. */
+export interface QueueRow extends Pick<PlanRow, 'promptId' | 'sourceRow' | 'copy'> {
+  slot: number;
+  edition: number;
 }
 
-/** With replacement, and from the seed and the id alone, so that no other row or run can change it. */
-export function drawPersona(seed: number, promptId: string, personas: number): number {
-  return Math.floor(seedrandom(`${seed}:${promptId}`)() * personas);
-}
-
-/** Gives each opening its persona, from the relation `personas.from`, and its script. */
-export async function castOpenings<Row extends Opening>(
-  db: Database,
-  job: Job,
-  openings: Row[],
-  personas: { from: string; count: number },
-): Promise<(Row & { persona: Persona; script: Script })[]> {
-  const draws = openings.map(({ promptId }) => drawPersona(job.seed, promptId, personas.count));
-  const drawn = await db.all<Persona & { ordinal: number }>(
-    `FROM ${personas.from} WHERE ordinal IN (SELECT unnest([${draws.join(', ')}]::INTEGER[]))`,
-  );
-  const byOrdinal = new Map(drawn.map((persona) => [persona.ordinal, persona]));
-  const names = templateColumns(job);
-  return openings.map((opening, index) => {
-    const persona = byOrdinal.get(draws[index] ?? -1);
-    if (!persona) throw new Error(`The plan lacks persona ${draws[index]}`);
-    const script = writeScript(job, {
-      prompt: opening.prompt,
-      profile: profileOf(persona),
-      seed: `${job.seed}:${opening.promptId}`,
-      columns: new Map(names.map((name, column) => [name, opening.vars[column] ?? ''])),
-    });
-    return { ...opening, persona, script };
-  });
-}
+/** The fields of its ledger record that a conversation needs to go on. `saved.parquet` has them as JSON, by slot. */
+export const RESUMED_FIELDS = [
+  'id',
+  'prompt',
+  'personaId',
+  'persona',
+  'profile',
+  'assistantSystem',
+  'turns',
+  'pending',
+  'endReason',
+] as const;
+type Saved = Pick<LedgerRecord, (typeof RESUMED_FIELDS)[number]>;
 
 /** A run's queue of conversations to start. It holds one page in memory. */
 export class Queue {
@@ -63,7 +44,7 @@ export class Queue {
   }
 
   async at(slot: number): Promise<Assignment> {
-    const from = slot - (slot % PAGE);
+    const from = slot - (slot % PAGE_SIZE);
     const page = this.page?.from === from ? this.page : { from, assignments: await this.read(from) };
     this.page = page;
     const assignment = page.assignments[slot - from];
@@ -72,27 +53,42 @@ export class Queue {
   }
 
   private read(from: number): Promise<Assignment[]> {
-    const file = (name: string): string => readParquet(planFile(this.folder, this.run.run, name));
+    const file = (name: string): string => readParquet(planFile(this.folder, this.run.run, `${name}.parquet`));
+    const pageOf = (name: string): string => `FROM ${file(name)} WHERE slot >= ${from} AND slot < ${from + PAGE_SIZE}`;
     return Database.with({ spillIn: this.folder.private() }, async (db) => {
-      const rows = await db.all<Opening & { slot: number; edition: number; turns: Turn[] | null }>(
-        `FROM ${file('queue.parquet')} WHERE slot >= ${from} AND slot < ${from + PAGE} ORDER BY slot`,
-      );
-      const cast = await castOpenings(db, this.run.job, rows, {
-        from: file('personas.parquet'),
-        count: this.run.personas.count,
+      const rows = await db.all<QueueRow>(`${pageOf('queue')} ORDER BY slot`);
+      const records = await db.all<{ slot: number; record: string }>(pageOf('saved'));
+      const saved = new Map(records.map(({ slot, record }) => [slot, parseWithoutNulls<Saved>(record)]));
+      const cast = await castConversations(db, this.run, rows, {
+        prompts: file('prompts'),
+        personas: file('personas'),
       });
-      return cast.map(({ script, turns, slot, promptId, edition, persona }) => ({
-        script,
-        turns: turns ?? [],
-        ticket: {
+      return cast.map(({ script, slot, promptId, edition, persona }) => {
+        const ticket = {
           ...this.ref,
           slot,
           promptId,
           edition,
           personaId: persona.personaId,
           personaLength: persona.persona.length,
-        },
-      }));
+        };
+        return resumed({ script, turns: [], ticket }, saved.get(slot));
+      });
     });
   }
+}
+
+/** A conversation goes on as it began, even if a later version reads its prompt or persona differently. */
+function resumed(fresh: Assignment, saved: Saved | undefined): Assignment {
+  if (!saved || (saved.turns.length === 0 && !saved.pending)) return fresh;
+  const { script, ticket } = fresh;
+  const { id, prompt, profile, personaId, persona, assistantSystem, turns, pending, endReason } = saved;
+  const assistant = { ...script.roles.assistant, system: assistantSystem ?? undefined };
+  return {
+    script: { ...script, prompt, profile, roles: { ...script.roles, assistant } },
+    turns,
+    pending: pending ? (JSON.parse(pending) as Pending) : undefined,
+    endReason: endReason ?? undefined,
+    ticket: { ...ticket, personaId, personaLength: persona.length, judgedRecord: endReason ? id : undefined },
+  };
 }

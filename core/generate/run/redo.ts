@@ -1,49 +1,44 @@
-import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
-import { InputError, messageOf } from '../../errors.ts';
-import { counted } from '../../format.ts';
-import type { Database } from '../../storage/tables/database.ts';
+import { randomUUID } from 'node:crypto';
+import { FORMAT } from '../../storage/folder/durable-file.ts';
+import type { OutputFolder } from '../../storage/folder/output-folder.ts';
+import type { Table } from '../../storage/tables/table.ts';
+import type { PromptState } from '../ledger/prompt-states.ts';
+import { NO_TEXT } from '../ledger/record.ts';
+import { LedgerWriter } from '../ledger/writer.ts';
+import type { InspectedJob } from './inspect-job.ts';
+import type { RunRecord } from './run-record.ts';
 
 /**
- * Makes table `redo(promptId)` from a file of ids, one a line, or of JSON lines with `prompt_id` like `failures.jsonl`.
- * Needs table `plan`. Returns what identifies the list.
+ * Opens a new edition of each prompt that `--redo` lists, and says whether it did. Running the same command again
+ * continues a redo that was interrupted, and does not start it over.
  */
-export async function loadRedo(db: Database, path: string | undefined): Promise<string | undefined> {
-  await db.run('CREATE OR REPLACE TABLE redo (promptId VARCHAR)');
-  if (path === undefined) return undefined;
-  const ids = await readIds(path);
-  const appender = await db.connection.createAppender('redo');
-  for (const id of ids) {
-    appender.appendVarchar(id);
-    appender.endRow();
+export async function openEditions(
+  { db, found, redo }: InspectedJob,
+  states: Table<PromptState>,
+  { folder, run, before }: { folder: OutputFolder; run: number; before?: RunRecord },
+): Promise<boolean> {
+  if (!found.redoDigest) return false;
+  const listed = `SELECT promptId, edition FROM ${states} SEMI JOIN ${redo} USING (promptId)`;
+  if (found.redoDigest === before?.redoDigest) {
+    if (!before.summary || (await db.all(`${listed} WHERE status = 'open' LIMIT 1`)).length > 0) return false;
   }
-  appender.closeSync();
-  const { unknown, example } = await db.one<{ unknown: number; example: string }>(
-    'SELECT count(*)::DOUBLE AS unknown, min(promptId) AS example FROM redo ANTI JOIN plan USING (promptId)',
-  );
-  if (unknown > 0) {
-    throw new InputError(
-      `The --redo file lists ${counted(unknown, 'id')} that this job lacks, such as "${example.slice(0, 200)}". List one prompt_id a line.`,
+  const writer = new LedgerWriter(folder, run, (await folder.open()).id);
+  const marker = { ...NO_TEXT, format: FORMAT, run, slot: -1, spend: [], demand: [], endReason: null, failure: null };
+  for await (const rows of db.chunks<{ promptId: string; edition: number }>(`${listed} WHERE turnCount > 0`)) {
+    await Promise.all(
+      rows.map(({ promptId, edition }) => {
+        const id = randomUUID();
+        return writer.append({
+          ...marker,
+          status: 'open',
+          promptId,
+          id,
+          execution: id,
+          edition: edition + 1,
+          savedAt: Date.now(),
+        });
+      }),
     );
   }
-  return createHash('sha256').update(ids.join('\n')).digest('hex');
-}
-
-async function readIds(path: string): Promise<string[]> {
-  try {
-    const lines = new TextDecoder().decode(await readFile(path)).split(/\r\n?|\n/);
-    const ids = lines
-      .map((line) => line.trim())
-      .filter((line) => line && !/^"?prompt[_ ]?id"?$/i.test(line))
-      .map(idOf);
-    if (ids.length === 0) throw new Error('it lists no ids');
-    return [...new Set(ids)].sort();
-  } catch (error) {
-    throw new InputError(`Cannot read the --redo file: ${messageOf(error)}. Give a file with one prompt_id a line.`);
-  }
-}
-
-function idOf(line: string): string {
-  if (line.startsWith('{')) return String((JSON.parse(line) as { prompt_id: unknown }).prompt_id);
-  return line.replace(/^"(.*)"$/, '$1');
+  return true;
 }

@@ -3,7 +3,11 @@ import type { Spend } from '../../model/spend.ts';
 import { readStored, writeJson } from '../../storage/folder/durable-file.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import type { SourceRecord } from '../../storage/release/manifest.ts';
+import type { Reading } from '../inputs/reading.ts';
 import type { Job } from '../job/schema.ts';
+import { FORMAT_1_INSTRUCTIONS } from '../self-play/format-1-instructions.ts';
+import type { Instructions } from '../self-play/instructions.ts';
+import type { ToolDefinition } from '../tools/definitions.ts';
 
 /** Why a run started no more conversations although some prompts were left. */
 export type StopReason = 'stopped' | 'budget' | 'failing' | 'rejecting';
@@ -44,17 +48,28 @@ export interface RunRecord {
   job: Job & { release: { exclude: string[] } };
   /** Identifies the judge and its criteria. Absent if the job has no `judge`. */
   rubric?: string;
+  instructions: Instructions;
+  /** The tools of `tools.source` or `tools.mcp`. */
+  tools?: ToolDefinition[];
+  /** Whether the default endpoint was some server other than OpenAI's. A worker that has only a key then makes no call. */
+  needsUrl?: boolean;
   sources: SourceRecord[];
+  /** How the sources' files were read. Absent in format 1. */
+  readings?: Record<'prompts' | 'personas', Reading>;
   prompts: Fingerprint;
   personas: Fingerprint;
   /** Conversations in the plan, and how many of them the ledger lacked when this run began. */
   planned: number;
   queued: number;
+  /** The front of the queue holds this many prompts that `--redo` listed. They are made even if the target is reached. */
+  redone?: number;
   /** The end of the queue holds this many prompts that failed before. */
   retried?: number;
   /** What earlier runs spent, and how many conversations they finished. */
   spentBefore: Spend[];
   doneBefore: number;
+  /** For a job with a `target`: of the conversations that were finished before, how many were checked, and how many passed. */
+  checkedBefore?: { checked: number; accepted: number };
   /** Identifies the last `--redo` list, so that running an unfinished redo again does not start it over. */
   redoDigest?: string;
   /** Set once the run has released. */
@@ -63,7 +78,9 @@ export interface RunRecord {
 
 export async function readRun(folder: OutputFolder): Promise<RunRecord | undefined> {
   const stored = await readStored<RunRecord>(folder.private('run.json'));
-  return stored?.format === 1 ? { ...stored, job: withFormat2Keys(stored.job) } : stored;
+  return stored?.format === 1
+    ? { ...stored, job: withFormat2Keys(stored.job), instructions: FORMAT_1_INSTRUCTIONS }
+    : stored;
 }
 
 /** Gives a job that was stored in format 1 the values that it implied for later keys. */

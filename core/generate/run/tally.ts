@@ -4,7 +4,10 @@ import type { Demand } from '../../model/demand.ts';
 import { sumSpend, type Spend } from '../../model/spend.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { LedgerTail, type RecordHead } from '../ledger/tail.ts';
+import { hasBudget } from './budget-gate.ts';
+import { OpenSpend } from './open-spend.ts';
 import { planFile, type RunRecord } from './run-record.ts';
+import type { Acceptance } from './target.ts';
 
 /** The state of a run's slots. All of it is read from the folder, so any process of the store can take over. */
 export class Tally {
@@ -15,9 +18,13 @@ export class Tally {
   failed = 0;
   /** Prompts that failed on their first run since the last one that was done. */
   failedInARow = 0;
+  /** Of this run's finished conversations, those that pass every check. It is counted only for a job with a target. */
+  accepted = 0;
+  /** The spend of closed conversations over all runs, and that of the open ones. */
   spend: Spend[];
+  readonly openSpend: OpenSpend;
   readonly demand = new Map<string, Demand>();
-  /** One bit a slot. */
+  /** One bit per slot. */
   private readonly closedBits: Uint8Array;
   private readonly tail: LedgerTail;
   private readonly admittedPath: string;
@@ -28,11 +35,18 @@ export class Tally {
     this.spend = run.spentBefore;
     this.closedBits = new Uint8Array(Math.ceil(run.queued / 8));
     this.tail = new LedgerTail(folder, run.run, (head) => this.count(head));
+    const log = hasBudget(run.job) ? planFile(folder, run.run, 'spend.jsonl') : undefined;
+    this.openSpend = new OpenSpend((slot) => this.isClosed(slot), log);
     this.admittedPath = planFile(folder, run.run, 'admitted');
   }
 
   get open(): number {
     return Math.max(this.admitted - this.closed, 0);
+  }
+
+  get acceptance(): Acceptance {
+    const { checked = 0, accepted = 0 } = this.run.checkedBefore ?? {};
+    return { checked: checked + this.done, accepted: accepted + this.accepted };
   }
 
   isClosed(slot: number): boolean {
@@ -53,10 +67,12 @@ export class Tally {
     this.admitted = Math.max(this.admitted, upTo);
   }
 
-  private count({ slot, status, spend, demand }: RecordHead): void {
+  private count({ slot, status, spend, demand, accepted }: RecordHead): void {
     if (slot < 0 || this.isClosed(slot)) return;
     this.closedBits[slot >> 3] = (this.closedBits[slot >> 3] ?? 0) | (1 << (slot & 7));
     this.closed++;
+    this.openSpend.close(slot);
+    if (accepted) this.accepted++;
     this.spend = sumSpend([...this.spend, ...spend]);
     for (const entry of demand)
       if (entry.at > (this.demand.get(entry.worker)?.at ?? 0)) this.demand.set(entry.worker, entry);

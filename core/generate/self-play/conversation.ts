@@ -1,79 +1,68 @@
-import { z } from 'zod';
 import type { Demand } from '../../model/demand.ts';
-import { DEFAULT_ENDPOINT } from '../../model/endpoints.ts';
 import type { Failure } from '../../model/outcome.ts';
 import type { Spend } from '../../model/spend.ts';
-import { parseStrictly } from '../../parse-strictly.ts';
-import { conversationKeys, modelOf, roleOf, type Job, type RoleName } from '../job/schema.ts';
-import { fillTemplate } from '../job/template.ts';
-import { drawStyle } from './persona-prompt.ts';
-import type { EndReason, Turn } from './turn.ts';
+import type { Fault } from '../replies/faults.ts';
+import type { Script } from './script.ts';
+import type { EndReason, Turn, Verdict } from './turn.ts';
 
-export type RoleSettings = Job['roles'][RoleName] & { model: string; endpoint: string };
+/** The two roles that can answer the user. */
+export type Contender = 'assistant' | 'rival';
 
-/** Everything that is fixed about a conversation before its first call. */
-export interface Script {
-  prompt: string;
-  /** The persona's compact profile, and a hint at how they write. */
-  profile: string;
-  style: string;
-  maxMessages: number;
-  roles: Record<'assistant' | 'persona', RoleSettings>;
+/** One paid call, or one call of a tool. */
+export type Step =
+  | { kind: 'persona' | Contender | 'judge' }
+  /** The judge compares the two contenders' replies, with this one's shown first. */
+  | { kind: 'compare'; first: Contender }
+  /** Runs the call at this index of the assistant's latest message. */
+  | { kind: 'tool'; index: number };
+
+/** The judge's choice between two replies, in one order. */
+export interface Preference {
+  better: Contender | 'tie';
+  reason: string;
 }
 
-/** What a turn needs to know of the earlier ones. Every turn's input repeats these, so they are kept lean. */
-export type EarlierTurn = Pick<Turn, 'content' | 'endpoint' | 'input'>;
-
-export interface TurnRequest extends Partial<Pick<Script, 'profile' | 'style'>> {
-  settings: RoleSettings;
-  prompt: string;
-  earlier: EarlierTurn[];
+/** Results that are paid for, and wait for others before they become turns. */
+export interface Pending {
+  replies?: Partial<Record<Contender, Turn>>;
+  /** By the contender whose reply was shown first. */
+  preferences?: Partial<Record<Contender, Preference>>;
+  /** By the index of the call. */
+  toolResults?: Record<number, Turn>;
 }
 
 export type Ending = { endReason: EndReason; failure?: undefined } | { failure: Failure; endReason?: undefined };
 
-/** A turn, or the end of the conversation without one; and what finding that out cost. */
-export interface TurnResult {
-  turn?: Turn;
-  ending?: Ending;
+/** A conversation in progress. `nextSteps` reads it, and `recordResult` advances it. */
+export interface Conversation {
+  script: Script;
+  turns: Turn[];
+  pending?: Pending;
+  /** For each step that has to be tried again, why its earlier replies were rejected. */
+  faults?: Record<string, Fault[]>;
+  /** Set if the text was ended by something other than its last message. */
+  endReason?: EndReason;
+  verdict?: Verdict;
+  failure?: Failure;
+  /** What this execution has spent. */
   spend: Spend[];
-  demand: Demand;
 }
 
-type Settings = Pick<Job, 'model' | 'maxMessages'> & { roles: Partial<Job['roles']> };
-
-export function roleSettings(job: Omit<Settings, 'maxMessages'>, name: RoleName): RoleSettings {
-  const role = roleOf(job, name);
-  return { ...role, model: modelOf(job, name), endpoint: role.endpoint ?? DEFAULT_ENDPOINT };
+/** What a step produced. It has at most one of these, and none if it was cancelled before it had a reply. */
+export interface StepOutput {
+  turn?: Turn;
+  preference?: Preference;
+  verdict?: Verdict;
+  /** Why the reply was rejected. The step is then taken again. */
+  fault?: Fault;
+  ending?: Ending;
 }
 
-export function writeScript(
-  job: Settings,
-  opening: { prompt: string; profile: string; seed: string; columns?: ReadonlyMap<string, string> },
-): Script {
-  const filled = (name: RoleName): RoleSettings => {
-    const role = roleSettings(job, name);
-    return role.system && opening.columns ? { ...role, system: fillTemplate(role.system, opening.columns) } : role;
-  };
-  return {
-    prompt: opening.prompt,
-    profile: opening.profile,
-    style: drawStyle(opening.seed),
-    maxMessages: job.maxMessages,
-    roles: { assistant: filled('assistant'), persona: filled('persona') },
-  };
-}
-
-const loneSchema = z.strictObject({
-  prompt: z.string().regex(/\S/, 'must not be blank'),
-  persona: z.string().default('An adult who uses chat assistants for everyday things.'),
-  ...conversationKeys,
-});
-
-/** The input of a `conversation` that is started by hand. */
-export type LoneConversation = Pick<Job, 'model'> & Partial<Settings> & { prompt: string; persona?: string };
-
-export function loneScript(input: unknown): Script {
-  const { prompt, persona, ...settings } = parseStrictly(loneSchema, input, 'conversation');
-  return writeScript(settings, { prompt, profile: persona, seed: prompt });
+/** The result of a step's activity. It names its step, so that a conversation can be rebuilt from its history alone. */
+export interface StepResult extends StepOutput {
+  step: Step;
+  spend: Spend[];
+  demand?: Demand;
+  /** The worker may not make this conversation's calls, so the step must go to the job's own workers. */
+  declined?: boolean;
 }

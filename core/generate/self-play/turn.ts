@@ -17,6 +17,10 @@ export interface Message {
 export interface Turn extends Message {
   /** Whether the persona ended the conversation with this message. */
   done: boolean;
+  /** Set on a closing message that still asks for something. The assistant answers it, and the conversation ends there. */
+  needsAnswer?: boolean;
+  /** Set if the message's reasoning was dropped, to keep the conversation within its size limit. */
+  reasoningDropped?: boolean;
   /** The endpoint's name, with the replica's number if it has several. Never its URL. */
   endpoint: string;
   /** The model that the server said it served. Empty for the result of a real tool. */

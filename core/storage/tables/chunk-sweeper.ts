@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-const MOST_GROWTH_BYTES = 200e6;
+const MAX_GROWTH_BYTES = 200e6;
 
 let collect: (() => void) | undefined;
 
@@ -24,7 +24,7 @@ export function chunkSweeper(): () => void {
   return () => {
     const bytes = process.memoryUsage.rss();
     least = Math.min(least, bytes);
-    if (bytes - least < MOST_GROWTH_BYTES) return;
+    if (bytes - least < MAX_GROWTH_BYTES) return;
     collectGarbage();
     least = bytes;
   };

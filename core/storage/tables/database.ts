@@ -1,16 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import { chunkSweeper } from './chunk-sweeper.ts';
+import { createSpillFolder } from './spill-folder.ts';
 import { Table } from './table.ts';
 
 export interface DatabaseOptions {
   /** Where work that outgrows memory goes. Choose a folder under `private/` when there is one: it holds source text. */
   spillIn?: string;
   memoryLimit?: string;
-  /** One a core, by default. */
+  /** The default is one per core. */
   threads?: number;
   /** Interrupts the statement that is running on `connection`. */
   signal?: AbortSignal;
@@ -27,10 +25,10 @@ export class Database {
   }
 
   static async with<T>(options: DatabaseOptions, work: (db: Database) => Promise<T>): Promise<T> {
-    const spill = join(options.spillIn ?? tmpdir(), `colloquy-spill-${randomUUID()}`);
+    await using spill = await createSpillFolder(options.spillIn ?? tmpdir());
     const instance = await DuckDBInstance.create(':memory:', {
       memory_limit: options.memoryLimit ?? '1GB',
-      temp_directory: spill,
+      temp_directory: spill.path,
       autoinstall_known_extensions: 'false',
       ...(options.threads && { threads: String(options.threads) }),
     });
@@ -44,7 +42,6 @@ export class Database {
       options.signal?.removeEventListener('abort', interrupt);
       db.connection.closeSync();
       instance.closeSync();
-      await rm(spill, { recursive: true, force: true });
     }
   }
 

@@ -4,7 +4,7 @@ import { describe, it } from 'mocha';
 import { parse } from 'yaml';
 import { parseJob } from '../../../../core/generate/job/schema.ts';
 import { fillTemplate, templateColumns } from '../../../../core/generate/job/template.ts';
-import { drawPersona } from '../../../../core/generate/run/queue.ts';
+import { drawPersona } from '../../../../core/generate/run/casting.ts';
 import { changedKeys } from '../../../../core/generate/run/same-dataset.ts';
 import { packagePath } from '../../../../core/package.ts';
 

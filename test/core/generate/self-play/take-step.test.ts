@@ -1,9 +1,16 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'mocha';
-import { takeTurn } from '../../../../core/generate/self-play/take-turn.ts';
+import { parseJob } from '../../../../core/generate/job/schema.ts';
+import { INSTRUCTIONS } from '../../../../core/generate/self-play/instructions.ts';
+import { nextSteps } from '../../../../core/generate/self-play/next-step.ts';
+import { recordResult } from '../../../../core/generate/self-play/record-result.ts';
+import { writeScript } from '../../../../core/generate/self-play/script.ts';
+import { stepRequest } from '../../../../core/generate/self-play/step-request.ts';
+import { takeStep } from '../../../../core/generate/self-play/take-step.ts';
 import { TokenCaps } from '../../../../core/generate/self-play/token-caps.ts';
 import { Models } from '../../../../core/model/models.ts';
 import { startSimulator } from '../../../../core/model/simulator/simulator.ts';
+import { sumSpend } from '../../../../core/model/spend.ts';
 
 const PROMPT = 'How do I descale a kettle?';
 const PROFILE = 'Odalys Brennicke runs a small laundry.\nAge: 58';
@@ -35,22 +42,28 @@ describe('taking a turn', () => {
         };
       },
     });
-    const result = await takeTurn(
-      role,
-      {
-        settings: { model: 'm', endpoint: 'default', ...settings },
-        prompt,
-        profile: PROFILE,
-        style: 'Plain.',
-        earlier: earlier.map((content) => ({ content, endpoint: 'default', input: 10 })),
-      },
-      {
-        models: new Models({ env: { OPENAI_BASE_URL: endpoint.url }, backoffMs: 1 }),
-        caps: caps ?? new TokenCaps(),
-        state: { faults: [], spend: [] },
-      },
-    );
-    return { ...result, text: result.turn?.content, requests };
+    const job = parseJob({ output: 'o', model: 'm', roles: { [role]: settings } });
+    const script = writeScript({ job, instructions: INSTRUCTIONS }, { promptId: 'p', prompt, profile: PROFILE });
+    const turns = earlier.map((content, n) => ({
+      role: n % 2 ? 'user' : 'assistant',
+      content,
+      endpoint: 'default',
+      input: 10,
+    }));
+    const conversation = { script, turns, spend: [] };
+    const context = {
+      models: new Models({ env: { OPENAI_BASE_URL: endpoint.url }, backoffMs: 1 }),
+      caps: caps ?? new TokenCaps(),
+      onSpend: (spend) => conversation.spend.push(spend),
+    };
+    for (;;) {
+      const [step] = nextSteps(conversation);
+      assert.equal(step.kind, role);
+      const output = await takeStep(stepRequest(conversation, step), context);
+      if (!output.fault)
+        return { ...output, text: output.turn?.content, spend: sumSpend(conversation.spend), requests };
+      recordResult(conversation, step, { ...output, spend: [] });
+    }
   }
 
   describe('asks again, differently, after', () => {

@@ -1,0 +1,30 @@
+import type { Options, ValidateFunction } from 'ajv';
+
+const MAX_CACHED = 2000;
+const compiled = new Map<string, ValidateFunction>();
+
+/** Tool schemas often have keywords and formats of their own, which JSON Schema says to ignore. */
+const OPTIONS: Options = { strict: false, validateFormats: false, addUsedSchema: false, logger: false };
+
+/** Ajv is loaded on first use, so that a job without tools does not wait for it. */
+async function loadValidators() {
+  const [{ Ajv }, { Ajv2020 }] = await Promise.all([import('ajv'), import('ajv/dist/2020.js')]);
+  return { draft7: new Ajv(OPTIONS), latest: new Ajv2020(OPTIONS) };
+}
+let validators: ReturnType<typeof loadValidators> | undefined;
+
+/** Compiles a tool's parameters. Throws if they are not a valid JSON Schema. */
+export async function validatorOf(parameters: Record<string, unknown>): Promise<ValidateFunction> {
+  const key = JSON.stringify(parameters);
+  const known = compiled.get(key);
+  if (known) return known;
+  const { $schema, ...schema } = parameters;
+  const { draft7, latest } = await (validators ??= loadValidators());
+  const ajv = typeof $schema === 'string' && $schema.includes('/draft-0') ? draft7 : latest;
+  const validate = ajv.compile(schema);
+  // Every row may have tools of its own, so neither cache may grow with the job.
+  ajv.removeSchema(schema);
+  if (compiled.size >= MAX_CACHED) compiled.clear();
+  compiled.set(key, validate);
+  return validate;
+}
