@@ -1,4 +1,4 @@
-import { RUN_WEIGHT, WordList } from './word-list.ts';
+import { MAX_RUN_WEIGHT, RUN_WEIGHT, WordList } from './word-list.ts';
 
 /** A run that this many evaluation prompts share is probably part of a template. */
 const COMMON_RUN_COUNT = 8;
@@ -22,14 +22,17 @@ export class EvaluationIndex {
   private readonly shortPrompts: WordTree = {};
   /** An open-addressing hash table of run ids. Millions of runs in a `Map` would take several times the memory. */
   private readonly slots: Int32Array;
-  /** By position: the id of the run that starts there. */
+  /** By position: the run that starts there, its prompt, and the weight that it adds to the run before it. */
   private readonly runAt: Int32Array;
+  private readonly promptAt: Int32Array;
+  private readonly addedWeightAt: Uint8Array;
   /** Linked lists of the positions at which each run is looked up: the first by run id, and the next by position. */
   private readonly firstUse: Int32Array;
   private readonly nextUse: Int32Array;
-  /** By run id and by prompt: the number of the last search that came across it. */
+  /** By run id: the number of the last search that came across it. */
   private readonly runSeenIn: Int32Array;
-  private readonly promptSeenIn: Int32Array;
+  /** By prompt: a conversation can overlap it only if the linked runs that they share cover more than this weight. */
+  private readonly neededWeights: Float64Array;
   private searchCount = 0;
   private readonly searched = new WordList();
 
@@ -41,7 +44,9 @@ export class EvaluationIndex {
     this.runAt = byPosition();
     this.firstUse = byPosition();
     this.nextUse = byPosition();
-    this.promptSeenIn = new Int32Array(prompts.textCount);
+    this.promptAt = new Int32Array(prompts.length);
+    this.addedWeightAt = new Uint8Array(prompts.length);
+    this.neededWeights = new Float64Array(prompts.textCount);
 
     const runCounts = new Int32Array(prompts.length);
     for (let prompt = 0; prompt < prompts.textCount; prompt++) this.addRuns(prompt, runCounts);
@@ -66,21 +71,35 @@ export class EvaluationIndex {
         sharedRuns.push(run);
       });
     }
-    for (const run of sharedRuns) {
-      for (let use = this.firstUse[run] as number; use !== NONE; use = this.nextUse[use] as number) {
-        const prompt = this.prompts.textAt(use);
-        if (this.promptSeenIn[prompt] === search) continue;
-        this.promptSeenIn[prompt] = search;
-        if (this.isMostlyCovered(prompt, (candidate) => this.runSeenIn[candidate] === search)) return prompt;
-      }
+    const isShared = (run: number): boolean => this.runSeenIn[run] === search;
+    for (const [prompt, weight] of this.maxCoveredWeights(sharedRuns, isShared)) {
+      if (weight > (this.neededWeights[prompt] as number) && this.shortfall(prompt, isShared) < 0) return prompt;
     }
     return undefined;
+  }
+
+  /** For each prompt that has any of these runs, a quick upper bound on the weight that they cover. */
+  private maxCoveredWeights(runs: readonly number[], isShared: (run: number) => boolean): Map<number, number> {
+    const weights = new Map<number, number>();
+    for (const run of runs) {
+      for (let use = this.firstUse[run] as number; use !== NONE; use = this.nextUse[use] as number) {
+        const prompt = this.promptAt[use] as number;
+        const previous = this.runAt[use - 1] ?? NONE;
+        const added = previous !== NONE && isShared(previous) ? (this.addedWeightAt[use] as number) : MAX_RUN_WEIGHT;
+        weights.set(prompt, (weights.get(prompt) ?? 0) + added);
+      }
+    }
+    return weights;
   }
 
   private addRuns(prompt: number, runCounts: Int32Array): void {
     const { prompts, slots } = this;
     const [from, to] = prompts.rangeOf(prompt);
+    this.promptAt.fill(prompt, from, to);
+    let previousEnd = from;
     prompts.forEachRun(from, to, (start, end) => {
+      this.addedWeightAt[start] = prompts.weightOf(previousEnd, end);
+      previousEnd = end;
       const slot = this.slotOf(prompts, start, end);
       if (slots[slot] === NONE) slots[slot] = start;
       const run = (this.runAt[start] = slots[slot] as number);
@@ -99,7 +118,7 @@ export class EvaluationIndex {
   private linkRuns(prompt: number, runCounts: Int32Array): void {
     const countOf = (run: number): number => runCounts[run] as number;
     let limit = COMMON_RUN_COUNT;
-    while (this.isMostlyCovered(prompt, (run) => countOf(run) >= limit)) limit *= 2;
+    while ((this.neededWeights[prompt] = this.shortfall(prompt, (run) => countOf(run) >= limit)) < 0) limit *= 2;
     const [from, to] = this.prompts.rangeOf(prompt);
     for (let position = from; position < to; position++) {
       const run = this.runAt[position] as number;
@@ -109,7 +128,8 @@ export class EvaluationIndex {
     }
   }
 
-  private isMostlyCovered(prompt: number, isShared: (run: number) => boolean): boolean {
+  /** Half of a prompt's weight, less what the shared runs cover. It is negative if they cover over half. */
+  private shortfall(prompt: number, isShared: (run: number) => boolean): number {
     const { prompts } = this;
     const [from, to] = prompts.rangeOf(prompt);
     let covered = 0;
@@ -119,7 +139,7 @@ export class EvaluationIndex {
       covered += prompts.weightOf(Math.max(start, coveredUpTo), end);
       coveredUpTo = end;
     });
-    return covered > 0 && 2 * covered > prompts.weightOf(from, to);
+    return prompts.weightOf(from, to) / 2 - covered;
   }
 
   /** The slot that holds this run, or else the empty slot where it belongs. */

@@ -7,6 +7,8 @@ const LETTER_OR_SYLLABLE_WEIGHT = 4;
 
 /** The weight of a run of eight words. */
 export const RUN_WEIGHT = 8 * WORD_WEIGHT;
+/** Where scripts mix, a run's last word can take it past `RUN_WEIGHT`. */
+export const MAX_RUN_WEIGHT = RUN_WEIGHT + WORD_WEIGHT;
 
 const HAN = /[\p{sc=Han}\p{sc=Yi}]/u;
 const FIRST_UNSPACED_LETTER = 0x0e00;
@@ -52,17 +54,6 @@ export class WordList {
 
   rangeOf(text: number): [from: number, to: number] {
     return [this.textStarts[text] as number, this.textStarts[text + 1] as number];
-  }
-
-  /** The text that a position lies in. */
-  textAt(position: number): number {
-    let low = 0;
-    for (let high = this.textCount; high - low > 1;) {
-      const middle = (low + high) >>> 1;
-      if ((this.textStarts[middle] as number) <= position) low = middle;
-      else high = middle;
-    }
-    return low;
   }
 
   /** Visits the shortest stretch that weighs eight words from each position on, as far as such a stretch fits. */
