@@ -89,7 +89,7 @@ function candidateColumns(part: Part, rules: Rule[], { format, options: { holdou
   const bytes = part.detailed ? `strlen(to_json(messages)) + coalesce(strlen(tools), 0)` : contentBytes;
   return [
     cases ? `CASE ${cases} END` : 'NULL',
-    format.identity ? `md5_number(to_json(${format.identity}))` : 'NULL',
+    format.identity ? `md5_number(${format.identity})` : 'NULL',
     `(${bytes}) * if(messages_b IS NULL, 1, 2)`,
     // Each prompt gets its own draw, so it stays on its side when rows are added later.
     holdout > 0 ? `md5_number_lower('${seed}:' || ${PROMPT_KEY}) / 2 ** 64 < ${holdout}` : 'false',

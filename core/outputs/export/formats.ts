@@ -41,7 +41,7 @@ export interface ExportFormat {
   /** Adds the columns that the other fields use to a query of rows. */
   prepare: (rows: string) => string;
   rules: readonly Rule[];
-  /** In a format for trainers, the value that is equal in two rows if one is a duplicate of the other. */
+  /** In a format for trainers, text that is equal in two rows if one is a duplicate of the other. */
   identity?: string;
   /** In a format that can hold tools or reasoning, a list that names each structure that the row needs. */
   structures?: string;
@@ -116,7 +116,12 @@ function messageColumns(
 }
 
 function identityOf(sides: string[], detailed: boolean): string {
-  return detailed ? `row(${sides.map(comparable).join(', ')}, tools)` : `row(${sides.join(', ')})`;
+  if (detailed) return `to_json(row(${sides.map(comparable).join(', ')}, tools))`;
+  // Lengths mark where each message ends, which is quicker than escaping the text as JSON does.
+  const texts = sides.map(
+    (side) => `array_to_string([concat(m.role, strlen(m.content), ':', m.content) FOR m IN ${side}], '')`,
+  );
+  return texts.join(` || '/' || `);
 }
 
 function sft(detail: MessageDetail): ExportFormat {

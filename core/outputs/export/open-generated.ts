@@ -1,14 +1,18 @@
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { counted } from '../../format.ts';
+import type { Job } from '../../generate/job/schema.ts';
 import { screenConversations, type ScreenedDataset } from '../../generate/quality/screen-conversations.ts';
 import { commercialObstacle, promptOrigins } from '../../generate/release/prompt-origins.ts';
 import { openDataset } from '../../generate/run/conversation-tables.ts';
 import { sortedFiles } from '../../generate/run/sorted-files.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
+import type { Database } from '../../storage/tables/database.ts';
 import { readParquet } from '../../storage/tables/sql.ts';
 import { generatedRows, isDetailed, pairRows, type GeneratedSource } from './generated-columns.ts';
-import { rowsOf, writePartFile, type OpenedInput, type OpenOptions, type Part } from './parts.ts';
+import { MAX_PART_ROWS, rowsOf, writePartFile, type OpenedInput, type OpenOptions, type Part } from './parts.ts';
+
+const PAIR_FILE_BYTES = 32_000_000;
 
 /** Copies a generated folder's conversations from its ledger to Parquet files in the scratch folder, in input order. */
 export async function openGenerated(folder: OutputFolder, options: OpenOptions): Promise<OpenedInput> {
@@ -49,11 +53,32 @@ async function writeParts(dataset: ScreenedDataset, source: GeneratedSource, scr
   const paths = await sortedFiles(dataset, generatedRows(joined, source), scratch);
   if (source.format !== 'dpo' || !source.job.roles.rival) return paths;
 
-  for (const path of paths) {
-    await writePartFile(db, pairRows(`FROM ${readParquet(path)}`, source.job), `${path}.pairs`);
-    await rm(path);
+  const pairFiles = [];
+  for (const path of paths) pairFiles.push(...(await writePairs(db, path, source.job)));
+  return pairFiles;
+}
+
+/**
+ * Replaces a file of conversations by files of their pairs. Each pair repeats the messages before it, so the pairs of a
+ * long conversation are many times its size. They are divided among files that each fit in memory.
+ */
+async function writePairs(db: Database, path: string, job: Job): Promise<string[]> {
+  const conversations = readParquet(path);
+  const starts = await db.all<{ start: number }>(`
+    SELECT min(file_row_number)::DOUBLE AS start
+    FROM (SELECT file_row_number, sum(bytes) OVER (ORDER BY file_row_number) - bytes AS bytesBefore
+      FROM (SELECT file_row_number, len(_compared) * strlen(to_json(messages)) AS bytes FROM ${conversations}))
+    GROUP BY bytesBefore // ${PAIR_FILE_BYTES} ORDER BY start`);
+  const files = [];
+  for (const [at, { start }] of (starts.length > 0 ? starts : [{ start: 0 }]).entries()) {
+    const end = starts[at + 1]?.start ?? MAX_PART_ROWS;
+    const range = `FROM ${conversations} WHERE file_row_number >= ${start} AND file_row_number < ${end}`;
+    const file = `${path}.pairs-${at}`;
+    await writePartFile(db, pairRows(range, job), file);
+    files.push(file);
   }
-  return paths.map((path) => `${path}.pairs`);
+  await rm(path);
+  return files;
 }
 
 /** Counts the planned conversations that get no row. `withUnfinished` gives one to all that the ledger has. */

@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { before, describe, it } from 'mocha';
 import { UNIFIED_COLUMNS } from '../../../../core/combine/schema/unified-columns.ts';
+import { Database } from '../../../../core/storage/tables/database.ts';
+import { fileList } from '../../../../core/storage/tables/sql.ts';
 import { chat, combinedFolder } from '../../../support/combined-folder.ts';
 import { generatedFolder } from '../../../support/generated-folder.ts';
 import { runPython } from '../../../support/python.ts';
@@ -146,6 +148,14 @@ print(json.dumps(datasets.concatenate_datasets([parquet, arrow]).to_list()))`;
       ).num_turns,
       6,
     );
+  });
+
+  it('gives Parquet files the same schema whether or not a column has nulls', async () => {
+    const out = join(scratch(), 'a.parquet');
+    for (const { path } of (await exported([combined], 'unified', { out, holdout: 0.5 })).files) {
+      const query = `SELECT name FROM parquet_schema(${fileList([path])}) WHERE repetition_type = 'REQUIRED' AND type IS NOT NULL`;
+      assert.deepEqual(await Database.with({}, (db) => db.all(query)), []);
+    }
   });
 
   it('debug holds failures, flags and provenance, and every split', async () => {

@@ -167,6 +167,17 @@ describe("exporting a rival's comparisons as pairs", () => {
     assert.deepEqual(leftOut, { 'both sides the same': 1 });
   });
 
+  it('loses and repeats no pair when long conversations are divided among temporary files', async () => {
+    const turnsOf = (n) =>
+      [0, 1, 2, 3, 4, 5].flatMap((at) => [compared(`${n}.${at}`, 'rival', { content: 'x' }), user('?')]);
+    const conversations = [0, 1, 2].map((n) => ({ assistantSystem: 'a'.repeat(3e6), turns: turnsOf(n) }));
+    const { rows } = await exported([await generatedFolder(conversations, { job })], 'dpo', { system: 'none' });
+    assert.deepEqual(
+      rows.map((row) => row.chosen[0].content),
+      conversations.flatMap(({ turns }) => turns.filter((turn) => turn.comparison).map((turn) => turn.content)),
+    );
+  });
+
   it('keeps all the pairs of a brief on one side of the holdout, in order', async () => {
     const conversations = Array.from({ length: 1200 }, (_, n) => ({
       prompt: `Brief ${n % 40}`,
