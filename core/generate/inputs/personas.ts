@@ -22,6 +22,14 @@ const AGE = `floor(try_cast(replace(regexp_extract(${AGE_TEXT}, '${AGE_PATTERN}'
 /** What people, spreadsheets, pandas and R write for a value that they do not have. */
 const MISSING = String.raw`(?i)#?n/?a|n\.a\.|<na>|nan|none|null|nil|unknown|\\N|[-–—?.]+`;
 
+/** A description may be a list of sentences, as in PersonaChat, or an object of attributes. */
+const DESCRIPTION = `coalesce(CASE
+  WHEN prefix(body, '["') AND json_valid(body) THEN array_to_string(from_json(body, '["VARCHAR"]'), ' ')
+  WHEN prefix(body, '[''') AND suffix(body, ']') THEN array_to_string(try_cast(body AS VARCHAR[]), ' ')
+  WHEN prefix(body, '{"') AND json_valid(body) THEN array_to_string(list_transform(
+    map_entries(from_json(body, '"MAP(VARCHAR, VARCHAR)"')), lambda entry: entry.key || ': ' || entry.value), chr(10))
+  END, body)`;
+
 export interface LoadedPersonas {
   table: Table<Persona>;
   source: SourceRecord;
@@ -67,7 +75,7 @@ export async function loadPersonas(
     db,
     rows,
     'personas',
-    `${id} AS personaId, body AS persona, ${AGE} AS age,
+    `${id} AS personaId, ${DESCRIPTION} AS persona, ${AGE} AS age,
      ${FACTS.map((column) => `${trimmed(column)} AS ${column}`).join(', ')},
      ${shortList('hobbies')} AS hobbies, ${shortList('skills')} AS skills, details, ${matchKeyOf(match)} AS matchKey`,
   );

@@ -6,7 +6,7 @@ import { columnKey, isOneOf } from './columns.ts';
 
 export const CHAT_COLUMNS = ['messages', 'conversations', 'conversation'];
 /** Best first. */
-export const PROMPT_COLUMNS = ['prompt', ...CHAT_COLUMNS, 'instruction', 'turns', 'question'];
+export const PROMPT_COLUMNS = ['prompt', ...CHAT_COLUMNS, 'instruction', 'question', 'turns'];
 export const SYSTEM_COLUMNS = ['system', 'system_prompt', 'system_message'];
 
 /** Text that starts like a list of objects, in JSON's or Python's notation. The pattern also works in DuckDB. */
@@ -20,12 +20,19 @@ export function contextColumns(column: string | undefined): string[] {
 /** What Alpaca and its descendants write for an empty `input`. The pattern also works in DuckDB. */
 export const NO_INPUT = /^\s*(<no ?input>)?\s*$/i;
 
-/** Returns a function that gives the list in a cell of `column`, or undefined if the cell is plain text or empty. */
-export function listReader(column: string): (cell: unknown) => unknown[] | undefined {
+/**
+ * Returns a function that gives the list in a cell of `column`, or undefined if the cell is plain text or empty.
+ * `isGuess` says that the column was chosen by its name alone, although "conversation" may as well hold an id.
+ */
+export function listReader(column: string, isGuess = true): (cell: unknown) => unknown[] | undefined {
   const expectsList = isOneOf(column, [...CHAT_COLUMNS, 'turns']);
   const mustBeList = columnKey(column) === 'messages';
   return (cell) => {
     const isText = typeof cell === 'string';
+    const isPlainValue = typeof cell === 'number' || (isText && /^\s*[^\s[{]/.test(cell));
+    if (isGuess && expectsList && !mustBeList && isPlainValue) {
+      throw new InputError('is not a list of messages. Rename that column, or name the right one in prompts.column');
+    }
     if (isText ? !expectsList && !LIST_OF_OBJECTS.test(cell) : typeof cell !== 'object') return undefined;
     const value = structureOf(cell);
     // A prompt may well be some other JSON, which must stay as it was written.

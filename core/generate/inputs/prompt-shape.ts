@@ -65,7 +65,7 @@ export function promptShape(options: PromptOptions, columns: PromptColumnOptions
     // A column that the job already puts in a template or a system prompt is not sent a second time.
     const unplaced = (names: string[]): string[] =>
       names.filter((name) => !isOneOf(name, [...vars, ...parts, bodyName ?? '']));
-    const readBody = template ? () => [null, null, null, null, null] : bodyReader(bodyName ?? '', use === 'history');
+    const readBody = template ? () => [null, null, null, null, null] : bodyReader(bodyName ?? '', options);
     return {
       fields: [
         ...fields,
@@ -89,8 +89,8 @@ export function promptShape(options: PromptOptions, columns: PromptColumnOptions
 }
 
 /** Returns a function from a cell of `column` to the first five columns of `StagedPrompt`. */
-function bodyReader(column: string, wantsHistory: boolean): (cell: unknown) => (string | null)[] {
-  const listIn = listReader(column);
+function bodyReader(column: string, options: PromptOptions): (cell: unknown) => (string | null)[] {
+  const listIn = listReader(column, options.column === undefined);
   const isMessagesColumn = columnKey(column) === 'messages';
   return (cell) => {
     const list = listIn(cell);
@@ -99,7 +99,7 @@ function bodyReader(column: string, wantsHistory: boolean): (cell: unknown) => (
       const isBrokenChat = body !== null && LIST_OF_OBJECTS.test(body) && /["'](role|from)["']: ?["']/.test(body);
       return [body, null, null, null, isBrokenChat ? 'brokenChat' : null];
     }
-    const log = wantsHistory ? readLog(list) : undefined;
+    const log = options.use === 'history' ? readLog(list) : undefined;
     const { system, texts, remarks } = log ?? readOpening(list);
     const body = log ? (log.messages.find((message) => message.role === 'user')?.content ?? '') : joinTexts(texts);
     // Ids must not change between versions, and the first version took such a cell for plain text.

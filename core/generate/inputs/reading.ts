@@ -52,13 +52,15 @@ export interface FileReading extends FileLayout {
  * line. A `context` that is not blank follows after a blank line. With `template`, the text is those pieces with the
  * cells of `part0`, `part1`… between them.
  *
+ * A persona's text is its `body` cell. A list of texts is joined by spaces, and an object becomes `key: value` lines.
+ *
  * A row's id is its trimmed `id` cell. With no such column, it is the SHA-256 of the template's text, or of the `body`
  * cell alone. If that cell is a list, or its column is named `messages`, the first user message stands for it.
  *
  * A later row with the same id is dropped if it would send the same request. Otherwise its id is the SHA-256 of these
  * values joined by U+001F, with nothing for one that is absent: the shared id, and then
  * - for a prompt: `prompt`, `system`, `history`, `tools` and `matchKey` of `PromptRow`, and each of its `vars`;
- * - for a persona: `persona`, the trimmed cells from `age` to `skills` in the order above, `details` and `matchKey`.
+ * - for a persona: the `body` cell, the trimmed cells from `age` to `skills` in the order above, `details` and `matchKey`.
  */
 export interface Reading {
   files: FileReading[];

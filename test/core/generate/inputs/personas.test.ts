@@ -133,6 +133,16 @@ describe('loadPersonas', () => {
     assert.deepEqual((await fromRows([...people, { persona: 'A vet.' }])).rows.map(profileOf), ['A vet.']);
   });
 
+  it('makes text of a description that is a list or an object', async () => {
+    const cells = [['I row.', 'I sing.'], "['I ski.', 'I knit, badly.']", { job: 'vet', pets: 2 }, '["Quoted" words'];
+    const { rows } = await fromRows(cells.map((persona) => ({ persona })));
+    assert.deepEqual(
+      rows.map((row) => row.persona),
+      ['I row. I sing.', 'I ski. I knit, badly.', 'job: vet\npets: 2', cells[3]],
+    );
+    assert.equal(rows[0].personaId, sha256(JSON.stringify(cells[0])));
+  });
+
   it('refuses an age that it cannot compare, rather than let a child through', () =>
     assertRefused(fromRows([{ persona: 'A pupil.', age: 'nine' }]), /"nine" in row 1 of p\.jsonl/));
 

@@ -111,6 +111,12 @@ describe('the shapes of prompts', () => {
     await assertRefused(fromRows([{ conversations: '[{"from": "human", "val' }]), /row 1.*not a whole list/);
   });
 
+  it('does not take a column of conversation ids for the prompts', async () => {
+    const files = { 'p.csv': 'Conversation,Text\nc-17,Why?\n' };
+    await assertRefused(readInputs(files), /"Conversation" is not a list of messages.*prompts\.column/);
+    assert.deepEqual((await readInputs(files, { prompts: { column: 'conversation' } })).texts, ['c-17']);
+  });
+
   it('fills prompts.template, which {{prompt}} then stands for', async () => {
     const files = { 'p.csv': "Title,Body\nLeak,It's {{title}}\n,\nNoise,\n" };
     const { rows } = await readInputs(files, {
