@@ -18,6 +18,7 @@ const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
 
 const unitFolds = new Uint16Array(0x10000);
 let units = new Uint16Array(1024);
+let unitBytes = Buffer.from(units.buffer);
 const pointFolds = new Map<number, number[]>();
 
 function foldPoint(point: number): number[] {
@@ -79,9 +80,12 @@ export class FoldedText {
   }
 
   append(text: string): this {
-    if (units.length < text.length) units = new Uint16Array(2 * text.length);
+    if (units.length < text.length) {
+      units = new Uint16Array(2 * text.length);
+      unitBytes = Buffer.from(units.buffer);
+    }
     // Reading a typed array is faster than charCodeAt, which must ask how each string is stored.
-    Buffer.from(units.buffer).write(text, 'utf16le');
+    unitBytes.write(text, 'utf16le');
     this.opensWord = 1;
     for (let at = 0; (at = this.appendPlain(at, text.length)) < text.length;) {
       const unit = units[at] as number;

@@ -56,12 +56,14 @@ export function phrasesFor(...turns: (string | null | undefined)[]): { phrases: 
   return { phrases: isForeign || words < MIN_WORDS_TO_JUDGE ? IN_ANY_LANGUAGE : IN_ENGLISH, isReadable };
 }
 
+/** Most turns start this way, and it is much faster to match than Unicode letters are. */
+const THREE_PLAIN_WORDS = /^[a-z]{1,15} [a-z]{1,15} [a-z]{1,15}(?=[ ,.])/i;
 const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}'’]*/gu;
 
 /** The first three words, in lower case. */
 export function firstWords(turn: string): string {
-  const words = turn.slice(0, 48).toWellFormed().match(WORD) ?? [];
-  return words.slice(0, 3).join(' ').toLowerCase().replaceAll('’', "'");
+  const words = THREE_PLAIN_WORDS.exec(turn) ?? (turn.slice(0, 48).toWellFormed().match(WORD) ?? []).slice(0, 3);
+  return words.join(' ').toLowerCase().replaceAll('’', "'");
 }
 
 const INTRODUCTION = /(?:\b(?:i['’]m|i am|name is|name['’]s|this is|call me|hi|hello|dear|thanks),? |[\n—–-] ?)$/i;

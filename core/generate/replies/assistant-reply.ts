@@ -18,6 +18,7 @@ export interface AssistantContext {
   hasTools?: boolean;
 }
 
+const PLANS_ALOUD = /^we need to [^\n]{0,120}\bthe user\b/i;
 const THINKS_ALOUD =
   /^(?:(?:okay|ok|alright|hmm|so|first)[,.]? (?:so,? )?(?:let me see\. |let's see\. )?)?the user (?:is asking|is requesting|wants|asks|asked|has asked|just (?:said|asked))\b/i;
 
@@ -42,7 +43,10 @@ export function readAssistantReply(content: string, context: AssistantContext): 
 
   const fault = textFault(text);
   if (fault && !(fault === 'blank' && context.callsTools)) return { fault };
-  if (THINKS_ALOUD.test(text) && !transcript.some((message) => /\busers?\b/i.test(message))) {
+  if (
+    (THINKS_ALOUD.test(text) || PLANS_ALOUD.test(text)) &&
+    !transcript.some((message) => /\busers?\b/i.test(message))
+  ) {
     return { fault: 'leaked_reasoning' };
   }
   if (writesUserTurn(text, transcript)) return { fault: 'both_sides' };

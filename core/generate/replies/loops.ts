@@ -20,6 +20,8 @@ const ASKS_TO_REPEAT = anyOf(
   String.raw`\brepeat|\brepetiti|over and over|\bidentical|placeholder|\bfiller|(?:hundred|thousand|ty|dozen) (?:times|rows|lines|copies)`,
   'repit[ae]|repet[ie]|répét|wiederhol|ripet|повтор|重复|重複|繰り返|반복|[十百千][遍次回行]',
 );
+const COUNTING_WORD =
+  /^\s?(?:\p{L}+ )??(?:(?:x|times|rows|lines|copies|entries|items|veces|vezes|fois|mal|volte|keer|razy|kez|kali)\b|[×遍次回行번]|раз|lần|ครั้ง|مرة|बार)/iu;
 const ASKS_FOR_SONG = anyOf(
   String.raw`lyric|\bsongs?\b|chorus|\bchant|mantra|canci[oó]n|chanson|\blied|canzone|песн|歌|노래`,
 );
@@ -84,13 +86,24 @@ function isExcessive({ unit, start, length }: Repetition, text: string, transcri
 
   // The request is the last message, or the one that it follows up, or the opening.
   const requests = [transcript[0] ?? '', ...transcript.slice(-3)];
-  const numbers = requests.flatMap((request) => request.replace(/(?<=\d)[,.](?=\d{3})/g, '').match(/\d+/g) ?? []);
-  // Years, prices and ids are large numbers too, so above a thousand only a round number is taken for a count.
-  const counts = numbers.map(Number).filter((count) => count <= 1000 || (count <= 10_000 && count % 500 === 0));
+  const counts = requests.flatMap((request) =>
+    countsIn(request, isTableOrCode || request.includes(unit.trim().slice(0, 8))),
+  );
   if (counts.some((count) => copies <= count * 1.25)) return false;
   if (copies <= 1250 && requests.some((request) => ASKS_TO_REPEAT.test(request))) return false;
   if (copies <= 150 && requests.some((request) => ASKS_FOR_SONG.test(request))) return false;
   // Text that the user sent may be given back, as it is when they ask for a correction.
   const stretch = text.slice(start, start + Math.ceil(length / 2));
   return !transcript.some((message) => message.includes(stretch));
+}
+
+/** The numbers in a request that may say how often to write something. Unless `isLikely`, a counting word must follow. */
+function countsIn(request: string, isLikely: boolean): number[] {
+  const text = request.replace(/(?<=\d)[,.](?=\d{3})/g, '');
+  const numbers = [...text.matchAll(/\d+/g)].filter(({ index, 0: digits }) => {
+    const end = index + digits.length;
+    return isLikely || /[x×]/.test(text[index - 1] ?? '') || COUNTING_WORD.test(text.slice(end, end + 30));
+  });
+  // Years, prices and ids are large numbers too, so above a thousand only a round number is taken for a count.
+  return numbers.map(Number).filter((count) => count <= 1000 || (count <= 10_000 && count % 500 === 0));
 }

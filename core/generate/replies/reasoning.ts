@@ -6,7 +6,8 @@ export interface Separated {
 }
 
 /** A tag in any of the brackets that model families use: `<x>`, `<|x|>`, `<|x>`, `<x|>`, `[X]` or `◁x▷`. */
-const TAG = /<[|｜]?\/?[\p{L}][\p{L}\d:▁_-]{0,40}[|｜]?>|\[\/?[A-Z][A-Z_ ]{2,30}\]|◁\/?\w{1,30}▷/gu;
+const TAG =
+  /<[|｜]?\/?[\p{L}][\p{L}\d:▁_-]{0,40}[|｜]?>|\[\/?[A-Z][A-Z_ ]{2,30}\]|\[\/?(?:think|thinking|thought|reasoning)\](?!\()|◁\/?\w{1,30}▷|【\/?思考】/gu;
 const LEADING_TAG = new RegExp(`^\\s*(${TAG.source})`, 'u');
 /** Servers and templates add tags with these names. Nobody has to ask for them. */
 const THINKING = /(?:^|_)(?:think(?:ing)?|thoughts?|reasoning|思考)(?:_(?:process|trace|content))?$/;
@@ -17,7 +18,7 @@ const CLOSES = /\/|^<[^|｜]+[|｜]>$|(?<![a-z])(?:end|stop|suffix)(?![a-z])/i;
 const ANSWER_NAME = /^(?:final|answer|response|solution|output|result|reply)/;
 const FORMATTING_NAME =
   /^(?:.{1,2}|div|span|pre|code|html|head|body|title|style|script|strong|center|small|mark|label|button|summary|blockquote|quote|url|img|svg|math|sub|sup|del|ins|kbd)$/;
-const ASKS_FOR_MARKUP = /xml|html|bbcode|\btags?\b|markup|标签|タグ|<\/\w+>/i;
+const ASKS_FOR_MARKUP = /(?:x|ht|ss|xa)ml|bbcode|\btags?\b|markup|标签|タグ|<\/\w+>/i;
 
 /** Reasoning between markers that are not a pair of tags: how it opens, and what comes just before the answer. */
 const SECTIONS: [opens: RegExp, closes: RegExp][] = [
@@ -34,9 +35,12 @@ const SECTIONS: [opens: RegExp, closes: RegExp][] = [
   [/^(?:Here(?: is|'s) (?:my thought|a thinking)|Thinking) process:/i, /Here is my response:|<\/think>/i],
 ];
 const FINAL_CHANNEL =
-  /^(?:(?:<\|start\|>)?(?:assistant)?<\|channel\|>final ?(?:<\|constrain\|>\w+)?<\|message\|>|assistantfinal)/;
+  /^(?:(?:<\|start\|>)?(?:assistant)?<\|channel\|>final ?(?:<\|constrain\|>\w+)?<\|message\|>|assistantfinal|final(?=[A-Z][a-z']*,? (?!is |=)))/;
 const BARE_FINAL_CHANNEL = /(?<=[.!?。])assistantfinal/;
-const ABOUT_SECTIONS = anyOf('<\\|channel|assistantfinal|<details', '\\b(?:thought|thinking) process');
+const ABOUT_SECTIONS = anyOf(
+  '<\\|channel|assistantfinal|<details|\\bfinal(?!ly|e|i[sz])[a-z]',
+  '\\b(?:thought|thinking) process',
+);
 
 /**
  * Splits a reply of any role into its reasoning and its answer. It returns undefined if the reply holds reasoning
@@ -107,20 +111,19 @@ function splitLeadingTag(content: string, earlier: readonly string[]): Split {
     if (startsSentence && inProse.length === 0 && isDiscussed(name, earlier)) return undefined;
     return splitAround(content, opening.length, closing);
   }
-  if (wantsMarkup || !closing || isDiscussed(name, earlier)) return undefined;
+  if (wantsMarkup || !closing || earlier.some((message) => message.toLowerCase().includes(name))) return undefined;
   if (DELIBERATION.test(name)) return splitAround(content, opening.length, closing);
 
   // An unknown tag around plain sentences, with an untagged answer after it, has the form of reasoning. It may be
   // something else, so the reply is asked for again rather than cut.
   const inside = content.slice(opening.length, closing.index);
-  const isNamed = earlier.some((message) => message.toLowerCase().includes(name));
   const isAside = /\S \S|[。，]/.test(inside) && tagsIn(inside).length === 0 && rest !== '' && !LEADING_TAG.test(rest);
-  return isAside && !isNamed && !ANSWER_NAME.test(name) && !FORMATTING_NAME.test(name) ? 'inseparable' : undefined;
+  return isAside && !ANSWER_NAME.test(name) && !FORMATTING_NAME.test(name) ? 'inseparable' : undefined;
 }
 
 /** Some templates put the opening tag in the prompt, so that only the closing one arrives. */
 function splitAtClosingTag(content: string, earlier: readonly string[]): Split {
-  if (!/[<[◁]/.test(content) || !/think|thought|reasoning|思考/i.test(content)) return undefined;
+  if (!/[<[◁【]/.test(content) || !/think|thought|reasoning|思考/i.test(content)) return undefined;
   const tags = tagsIn(maskCode(content)).filter((tag) => !isMention(content, tag));
   const first = tags.find(([tag]) => THINKING.test(nameOf(tag)));
   if (!first) return undefined;

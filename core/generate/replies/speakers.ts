@@ -9,10 +9,16 @@ const USER_LINE = new RegExp(`^(?:${label(USER)}|### Instruction:)`, 'imu');
 const ASSISTANT_LINE = new RegExp(`^(?:${label(`${ASSISTANT}|ai|bot|chatbot|gpt|chatgpt`)}|### Response:)`, 'imu');
 const ASSISTANT_HEADER = new RegExp(String.raw`^(?:${label(ASSISTANT)}|### Response:|assistant\r?\n)\s*(?=\S)`, 'iu');
 const USER_HEADER = new RegExp(String.raw`^(?:${label(`${USER}|persona`)}|user\r?\n)\s*(?=\S)`, 'iu');
+/** Both speakers as headings, as bare role names whose tokens the server removed, or run together on one line. */
+const UNLABELLED_TURNS =
+  /\n(?:#{2,4} ?(?:User|Human)|user)\n[^]{1,2000}?\n(?:#{2,4} ?Assistant|assistant|model)\n|[.!?] (?:User|Human): [^\n]{1,300}[.!?] Assistant: /;
 const KEY_AND_VALUE = /^[^\n:：]{1,24}[:：] ?\S/gm;
 
 const ASKS_FOR_DIALOGUE = anyOf(
-  String.raw`di[aá]log|convers[ae]|\bchats?\b|transcript|script\b|screenplay|role.?play|interview|\bscene|\bskit|few.shot|exchange between`,
+  String.raw`di[aá]log|transcript|screenplay|role.?play|\bskit\b|few.shot|conversaci[oó]n|conversazione|\bconversa\b`,
+  // These words also come up in requests for advice, so they count only as the thing to be written.
+  String.raw`\b(?:write|create|generate|give|show|make|draft|compose|simulate|continue|invent|imagine|example|sample|mock|[ée]cri)[^.?!\n]{0,60}\b(?:conversation|chat|interview|scene|exchange|(?<!(?:bash|shell|python) )script)s?\b`,
+  String.raw`\b(?:conversation|chat|exchange)s? (?:between|entre|might|would)\b`,
   'gespräch|unterhaltung|диалог|разговор|对话|對話|会話|対話|대화',
 );
 
@@ -29,7 +35,8 @@ function wantsDialogue(transcript: readonly string[]): boolean {
 /** Removes the assistant's own name from the start of its reply, unless the reply is a dialogue. */
 export function stripAssistantHeader(text: string, earlier: readonly string[]): string {
   const header = ASSISTANT_HEADER.exec(text)?.[0];
-  if (!header) return text;
+  // Gemma's template calls the assistant "model".
+  if (!header) return text.replace(/^model\n+(?=\p{Lu})/u, '');
   const rest = text.slice(header.length);
   if (/^assistant\r?\n/i.test(header)) return /^a|\n\s*\n/.test(header) ? rest : text;
   const isRequested = earlier.some((message) => /assistant\W{0,2}[:：]/i.test(message));
@@ -45,8 +52,10 @@ export function stripUserHeader(text: string, names: readonly string[]): string 
 
 /** Whether the assistant answered, and then went on to write the user's next message too. */
 export function writesUserTurn(text: string, transcript: readonly string[]): boolean {
-  if (!USER_LINE.test(text)) return false;
+  if (!USER_LINE.test(text) && !UNLABELLED_TURNS.test(text)) return false;
   const prose = maskCode(text);
+  const turns = UNLABELLED_TURNS.exec(prose);
+  if (turns) return !isIntroduced(prose, turns.index) && !wantsDialogue(transcript);
   const line = USER_LINE.exec(prose);
   if (!line || isIntroduced(prose, line.index) || wantsDialogue(transcript)) return false;
   const after = prose.slice(line.index + line[0].length).trim();
@@ -56,6 +65,8 @@ export function writesUserTurn(text: string, transcript: readonly string[]): boo
   // "User: admin" above "Password: …" is one of several fields, and bold labels are how a glossary is written.
   if (line[0].startsWith('**')) return /^[^\n]*[?？]/.test(after) && ASSISTANT_LINE.test(after);
   if (ASSISTANT_LINE.test(after)) return true;
+  // A lower-case label is a key in a configuration file.
+  if (/^[a-z]/.test(line[0])) return false;
   const isOnlyField = (prose.match(KEY_AND_VALUE)?.length ?? 0) <= 1;
   return after === '' || /^[^\n]*[?？]/.test(after) || (isOnlyField && /[.!。！]$|\S \S+ \S/.test(after.slice(-200)));
 }

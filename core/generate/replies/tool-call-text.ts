@@ -13,9 +13,9 @@ const CALL_MARKER = new RegExp(
 /** Without markers, these are calls only if the model has tools. Otherwise they are JSON or code like any other. */
 const BARE_CALLS = [
   /\{\s*"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters|args|input|action_input)"\s*:\s*(?!\s|\{\s*"type"\s*:\s*"object")/,
-  /^\s*\[?\s*\{\s*"(?:arguments|parameters)"\s*:[^]*"name"\s*:\s*"[\w.-]+"\s*\}\s*\]?$/,
-  /^\s*\{\s*"(?:tool_calls?|function_call)"\s*:/,
-  /^\s*\[[a-z_][\w.]*\((?:\w+\s*=[^]*)?\)\]$/i,
+  /^\[?\s*\{\s*"(?:arguments|parameters)"\s*:[^]*"name"\s*:\s*"[\w.-]+"\s*\}\s*\]?$/,
+  /^\{\s*"(?:tool_calls?|function_call)"\s*:/,
+  /^\[[a-z_][\w.]*\((?:\w+\s*=[^]*)?\)\]$/i,
   /^[a-z_][\w.]*(?:\(\w+=[^\n]*\)|\s?\{"\w+"\s*:[^]*\})$/i,
   /^```(?:tool_code|tool_call|tool_use)\b/m,
   /^Action: ?[\w.-]+\r?\nAction Input:/m,
@@ -31,5 +31,5 @@ export function hasToolCallAsText(text: string, transcript: readonly string[], h
       message.search(CALL_MARKER) >= 0 || /\b(?:tool|function)[ -]call/i.test(message);
     if (markers.length > 0 && !(hasTools ? [request] : transcript).some(isShown)) return true;
   }
-  return hasTools && BARE_CALLS.some((form) => form.test(text.trimEnd())) && !ABOUT_CALLS.test(request);
+  return hasTools && BARE_CALLS.some((form) => form.test(text.trim())) && !ABOUT_CALLS.test(request);
 }

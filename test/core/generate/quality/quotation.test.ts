@@ -115,7 +115,7 @@ describe('the quotation check', () => {
         outcomes[expected]++;
         assert.equal(quotes(source.join(''), reply, reused), expected);
       });
-      fc.assert(property, { seed: 5, numRuns: 1000 });
+      void fc.assert(property, { seed: 5, numRuns: 1000 });
     }
     assert.ok(outcomes.true > 300 && outcomes.false > 300, JSON.stringify(outcomes));
   });

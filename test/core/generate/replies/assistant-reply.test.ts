@@ -18,6 +18,8 @@ describe('reading an assistant’s reply', () => {
       ['<thought>', '</thought>'],
       ['<reasoning>', '</reasoning>'],
       ['[THINK]', '[/THINK]', '</s>'],
+      ['[thinking]', '[/thinking]'],
+      ['【思考】', '【/思考】'],
       ['◁think▷', '◁/think▷'],
       ['<acme:think>', '</acme:think>', '<acme:eos>'],
       ['<scratchpad>', '</scratchpad>\n'],
@@ -55,6 +57,8 @@ describe('reading an assistant’s reply', () => {
       ['', '<|im_end|>\n<|im_start|>user\n'],
       ['<think></think>', ''],
       ['assistant\n', ''],
+      ['model\n', ''],
+      ['final', ''],
       ['Assistant: ', ''],
       ['### Response:\n', ''],
       ['助手：', ''],
@@ -74,6 +78,8 @@ describe('reading an assistant’s reply', () => {
     ],
     template_marker: [`${ANSWER}</s>[INST] And a wok? [/INST] The same.`, `${ANSWER}<|end|>And then`],
     both_sides: [
+      `${ANSWER}\nuser\nAnd a wok?\nassistant\nThe same.`,
+      `${ANSWER} User: And a wok? Assistant: The same.`,
       `${ANSWER}\n\nUser: And a wok?`,
       `${ANSWER}\nHuman: thanks\nAI: Any time.`,
       `${ANSWER}\n\n**User:** And a wok?\n\n**Assistant:** The same.`,
@@ -99,6 +105,11 @@ describe('reading an assistant’s reply', () => {
     });
   }
 
+  it('is not misled by a number or a word that asks for nothing', () => {
+    assert.equal(read('Let me check. '.repeat(200), 'Order 200 is late.').fault, 'runaway');
+    assert.equal(read('Wave.\n\nUser: And then?', 'How do I start a conversation?').fault, 'both_sides');
+  });
+
   it('keeps whole what the conversation asked for, or what only looks like a fault', () => {
     for (const [prompt, reply, context] of [
       ['Write a dialogue with a robot.', 'The robot wakes.\nUser: Hello?\nAssistant: Good morning.'],
@@ -107,6 +118,8 @@ describe('reading an assistant’s reply', () => {
       ['What is the default login?', 'Use these.\nUser: admin\nPassword: on the label'],
       ['Compare chromosome counts.', 'They differ.\nHuman: 46\nDog: 78'],
       ['Name the roles.', 'There are two.\n**User:** the person who asks.\n**Assistant:** the model.'],
+      ['Who runs the job?', 'Set this.\n\nuser: the deploy account'],
+      ['Outline a plan.', '[PLAN]\nBuy milk.\n[/PLAN]\nGood luck.'],
       ['What does AI stand for?', 'AI: artificial intelligence.'],
       ['List job titles.', 'Assistant\nManager\nDirector'],
       ['Reason in <thinking> tags first.', '<thinking>Two and two.</thinking>\nFour.'],
