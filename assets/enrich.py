@@ -1,39 +1,42 @@
 #!/usr/bin/env python3
-"""Restores this dataset's opening prompts and personas from its sources.
+"""Restores this dataset's prompts, briefs or logs, and its personas, from their sources.
 
-    pip install pyarrow
+    pip install pyarrow huggingface_hub
     python3 enrich.py --in train.parquet --out enriched.parquet
 
-Sources on the Hugging Face Hub are fetched at the commits that the dataset records, through the standard cache
-(HF_TOKEN, HF_ENDPOINT, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE are honoured). Name any others with --prompts and
---personas. The result holds the sources' text, under their own licences: do not redistribute it.
+Sources on the Hugging Face Hub are downloaded at the commits that the dataset records. Name any others with --prompts
+and --personas. The result holds the sources' text, under their own licences: do not redistribute it.
 """
 
+# The Parquet metadata says how each source file was read, and has a checksum of the text that it gave. This script
+# follows that record for the usual forms of data. For a rarer form the checksum fails, and nothing is written.
+
 import argparse
+import ast
+import contextlib
+import csv
+import functools
 import glob
 import gzip
 import hashlib
-import io
 import itertools
 import json
-import math
 import os
 import re
 import sys
-import urllib.error
-import urllib.parse
-import urllib.request
+import unicodedata
 from pathlib import Path
+from zipfile import BadZipFile
 
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    sys.exit('enrich.py needs pyarrow. Run "pip install pyarrow".')
+    sys.exit('enrich.py needs pyarrow. Run "pip install pyarrow huggingface_hub".')
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_HINTS = {
-    "format": FORMAT,
+    "format": 1,
     "redacted": True,
     "prompts": {
         "source": "hf://datasets/HuggingFaceH4/ultrachat_200k@8049631c405ae6576f93f445c6b8166f76f5505a"
@@ -45,9 +48,20 @@ DEFAULT_HINTS = {
         "/data/train-00000-of-00011.parquet"
     },
 }
-DETAILS = ["age", "sex", "occupation", "city", "state"]
-ADDED = [("persona", pa.string())] + [(f"persona_{d}", pa.int32() if d == "age" else pa.string()) for d in DETAILS]
-MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
+FACTS = ["age", "sex", "occupation", "city", "state"]
+FORMATS = {
+    **{name: name for name in ("parquet", "arrow", "jsonl", "json", "csv", "xlsx")},
+    **{"ndjson": "jsonl", "tsv": "csv", "txt": "lines", "md": "markdown", "mdx": "markdown", "markdown": "markdown"},
+}
+ROLE_KEYS = ["role", "from", "speaker", "author", "sender"]
+# Any other role is the assistant.
+ROLES = {
+    **dict.fromkeys(["user", "human", "prompter"], "user"),
+    **dict.fromkeys(["system", "developer"], "system"),
+    **dict.fromkeys(["function_call", "tool_call"], "call"),
+    **dict.fromkeys(["tool", "function", "observation", "function_response", "tool_response", "ipython"], "tool"),
+}
+USE_COLLOQUY = 'use "colloquy enrich", which takes the same options and reads every format'
 
 
 class InputError(Exception):
@@ -58,6 +72,35 @@ def note(message):
     print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", message), file=sys.stderr)
 
 
+# Finding a source's files
+
+
+def download(spec, paths=None):
+    """Returns the cached copies of `paths`. Without them, returns the local path or glob that stands for `spec`."""
+    match = re.fullmatch(r"hf://datasets/([^/@]+/[^/@]+)(?:@(refs/\w+/[^/]+|[^/]+))?/?(.*)", spec)
+    if not match or ".." in re.split(r"[/\\]", "/".join([spec, *(paths or [])])):
+        raise InputError(f'"{spec}" is not a Hub path. Write hf://datasets/OWNER/NAME[@REVISION]/FILE, FOLDER or GLOB.')
+    try:
+        import huggingface_hub as hub
+    except ImportError as error:
+        raise InputError(f'Downloading {spec} needs huggingface_hub. Run "pip install huggingface_hub".') from error
+    repo, pattern = {"repo_id": match[1], "repo_type": "dataset", "revision": match[2]}, match[3].strip("/")
+    try:
+        if paths:
+            return [Path(hub.hf_hub_download(filename=path, **repo)) for path in paths]
+        folder = hub.snapshot_download(allow_patterns=[pattern or "*", f"{pattern}/*"], **repo)
+        return os.path.join(folder, pattern)
+    except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError, ValueError) as error:
+        fix = (
+            "Check the path and the network, unset HF_HUB_OFFLINE, and set HF_TOKEN if the dataset is gated or private"
+        )
+        raise InputError(f"Cannot download {spec} ({type(error).__name__}). {fix}.") from error
+
+
+def format_of(path):
+    return FORMATS.get(path.name.lower().removesuffix(".gz").rpartition(".")[2])
+
+
 def sha256_of(path):
     digest = hashlib.sha256()
     with open(path, "rb") as file:
@@ -66,368 +109,336 @@ def sha256_of(path):
     return digest.hexdigest()
 
 
-# Which files a source names
-
-
-def format_of(name):
-    match = re.search(r"\.(parquet|arrow|jsonl|ndjson|json|csv|tsv|txt)(\.gz)?$", name.lower())
-    return match and match[1]
-
-
-def is_data(name):
-    beside = r"(^|/)(readme|licen[cs]e|notice|dataset_infos?|dataset_dict|state|cache-\w+)\.\w+$|(^|/)(~\$|\.)"
-    return bool(format_of(name)) and not re.search(beside, name, re.I)
-
-
-def is_training(split):
-    return not re.search(r"(^|[_.-])(test|testing|val|valid|validation|dev|eval|evaluation)($|[_.-])", split, re.I)
-
-
-def is_training_data(name):
-    shard = re.search(r"(?:^|/)([^/]+?)-\d{5}-of-\d{5}[^/]*$", name)
-    return is_data(name) and is_training(shard[1] if shard else "")
-
-
-def is_glob(pattern):
-    return re.search(r"[*?[{]", pattern)
-
-
-def expand_braces(pattern):
-    match = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
-    if not match:
-        return [pattern]
-    before, after = pattern[: match.start()], pattern[match.end() :]
-    return [full for choice in match[1].split(",") for full in expand_braces(before + choice + after)]
-
-
-def folder_files(folder):
-    if (folder / "release/manifest.json").exists():
-        return folder_files(folder / "release")
-    if (folder / "manifest.json").exists() and (folder / "data").exists():
-        return folder_files(folder / "data")
-    if (folder / "dataset_dict.json").exists():
-        splits = json.loads((folder / "dataset_dict.json").read_bytes())["splits"]
-        return [file for split in filter(is_training, splits) for file in folder_files(folder / split)]
-    if (folder / "state.json").exists() and (folder / "dataset_info.json").exists():
-        return [folder / file["filename"] for file in json.loads((folder / "state.json").read_bytes())["_data_files"]]
-    return [folder / name for name in filter(is_training_data, names_below(folder))]
-
-
-def names_below(folder):
-    found = map(Path, glob.glob(os.path.join(glob.escape(str(folder)), "**"), recursive=True))
-    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
-
-
-def source_files(spec):
-    if spec.startswith("hf://"):
-        files = hub_files(spec)
-    elif os.path.exists(spec):
-        files = folder_files(Path(spec)) if os.path.isdir(spec) else [Path(spec)]
+def source_files(name, given, hint):
+    """Returns each file of a source with the record of how to read it."""
+    readings = [each for each in hint.get("reading", {}).get("files", []) for _ in range(each["count"])]
+    spec = given or hint.get("source")
+    if not spec:
+        raise InputError(f"This release was made from local files of {name}. Name them with --{name}.")
+    if not given and hint.get("paths"):
+        files = download(spec, hint["paths"])
     else:
-        found = {path for pattern in expand_braces(spec) for path in glob.glob(pattern, recursive=True)}
-        files = [Path(path) for path in sorted(found) if is_data(os.path.basename(path))]
-    if not files:
-        raise InputError(f'"{spec}" names no file of data. Give a file, a glob, a folder or an hf://datasets/ path.')
-    return files
-
-
-# The Hugging Face Hub
-
-
-class Hub(urllib.request.HTTPRedirectHandler):
-    def __init__(self, repo):
-        env = os.environ.get
-        self.repo = repo
-        self.endpoint = (env("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-        self.offline = env("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true")
-        home = Path(env("HF_HOME") or Path(env("XDG_CACHE_HOME") or "~/.cache", "huggingface")).expanduser()
-        self.cache = Path(env("HF_HUB_CACHE") or home / "hub").expanduser() / f"datasets--{repo.replace('/', '--')}"
-        token_file = Path(env("HF_TOKEN_PATH") or home / "token")
-        self.token = (env("HF_TOKEN") or (token_file.read_text() if token_file.is_file() else "")).strip()
-
-    def request(self, url):
-        """Large files redirect to storage hosts, which must not see the token."""
-        is_hub = urllib.parse.urlsplit(url)[:2] == urllib.parse.urlsplit(self.endpoint)[:2]
-        return urllib.request.Request(
-            url, headers={"Authorization": f"Bearer {self.token}"} if is_hub and self.token else {}
-        )
-
-    def redirect_request(self, request, body, code, message, headers, url):
-        return self.request(url)
-
-    def get(self, url):
-        try:
-            return urllib.request.build_opener(self).open(self.request(url), timeout=60)
-        except urllib.error.HTTPError as error:
-            if error.code in (401, 403, 404):
-                fix = "Check the path; for a private or gated dataset, set HF_TOKEN"
-                raise InputError(f"The Hub answered {error.code} for {self.repo}. {fix}.") from error
-            raise
-
-    def commit_of(self, revision):
-        if re.fullmatch("[0-9a-f]{40}", revision):
-            return revision
-        if self.offline:
-            return (self.cache / "refs" / revision).read_text().strip()
-        with self.get(f"{self.endpoint}/api/datasets/{self.repo}/revision/{urllib.parse.quote(revision, '')}") as reply:
-            commit = json.load(reply)["sha"]
-        (self.cache / "refs" / revision).parent.mkdir(parents=True, exist_ok=True)
-        (self.cache / "refs" / revision).write_text(commit)
-        return commit
-
-    def listing(self, commit, folder):
-        url = f"{self.endpoint}/api/datasets/{self.repo}/tree/{commit}/{urllib.parse.quote(folder)}".rstrip("/")
-        url += "?recursive=true"
-        while url:
-            with self.get(url) as reply:
-                yield from (entry for entry in json.load(reply) if entry["type"] == "file")
-                following = re.search(r'<([^>]+)>;\s*rel="next"', reply.headers.get("Link", ""))
-            url = following and following[1]
-
-    def download(self, commit, entry, target):
-        checksum = (entry.get("lfs") or entry)["oid"]
-        if not re.fullmatch("[0-9a-f]+", checksum) or not is_plain_path(entry["path"]):
-            raise OSError(f"the Hub lists a file that cannot be cached, {entry['path']!r}")
-        blob = self.cache / "blobs" / checksum
-        for folder in (blob.parent, target.parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        if not blob.exists():
-            note(f"Downloading {entry['path']} of {self.repo} ({entry['size'] / 1e6:.1f} MB)")
-            digest = hashlib.sha256() if entry.get("lfs") else hashlib.sha1(b"blob %d\0" % entry["size"])
-            draft = blob.with_suffix(f".{os.getpid()}.tmp")
-            url = f"{self.endpoint}/datasets/{self.repo}/resolve/{commit}/{urllib.parse.quote(entry['path'])}"
-            try:
-                with self.get(url) as reply, open(draft, "wb") as file:
-                    for block in iter(lambda: reply.read(1 << 20), b""):
-                        digest.update(block)
-                        file.write(block)
-                if digest.hexdigest() != checksum:
-                    raise OSError(f"{entry['path']} does not match its checksum")
-                draft.replace(blob)
-            finally:
-                draft.unlink(missing_ok=True)
-        try:
-            target.unlink(missing_ok=True)
-            target.symlink_to(os.path.relpath(blob, target.parent))
-        except OSError:  # Windows lets few users make links.
-            blob.replace(target)
-
-
-def is_plain_path(path):
-    return not re.search(r"[\\:]", path) and not {"", ".", ".."} & set(path.split("/"))
-
-
-def glob_regex(pattern):
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.findall(r"\*\*/?|\[[^\]]+\]|.", pattern)
-    return "".join(wildcards.get(p) or (p.replace("[!", "[^") if len(p) > 1 else re.escape(p)) for p in parts)
-
-
-def hub_files(spec):
-    shape = r"hf://datasets/(\w[\w.-]*/\w[\w.-]*)(?:@(refs/(?:convert|pr)/[\w.-]+|[^/]+))?(?:/(.*?))?/*"
-    match = re.fullmatch(shape, spec)
-    repo, revision, pattern = match.groups("") if match else ("", "", "")
-    revision = re.sub("^~parquet$", "refs/convert/parquet", re.sub("(?i)%2f", "/", revision or "main"))
-    if not repo or not is_plain_path(revision) or (pattern and not is_plain_path(pattern)):
-        raise InputError(f'"{spec}" is not a Hub path. Write hf://datasets/OWNER/NAME[@REVISION]/FILE, FOLDER or GLOB.')
-    hub = Hub(repo)
-    commit = hub.commit_of(revision)
-    snapshot = hub.cache / "snapshots" / commit
-    if (snapshot / pattern).is_file():
-        return [snapshot / pattern]
-    if hub.offline:
-        entries = dict.fromkeys(names_below(snapshot))
-    else:
-        folder = re.split(r"[*?[{]", pattern)[0].rpartition("/")[0]
-        entries = {entry["path"]: entry for entry in hub.listing(commit, folder)}
-    matches = re.compile("|".join(f"{glob_regex(one or '**')}(?:/.*)?" for one in expand_braces(pattern))).fullmatch
-    is_wanted = is_data if is_glob(pattern) else is_training_data
-    names = [pattern] if pattern in entries else sorted(name for name in entries if matches(name) and is_wanted(name))
-    if hub.offline and not names:
-        raise InputError(f"HF_HUB_OFFLINE is set, and the cache lacks {spec}. Run once without it.")
-    for name in names:
-        if not (snapshot / name).exists():
-            hub.download(commit, entries[name], snapshot / name)
-    return [snapshot / name for name in names]
-
-
-# Rows, read by the rules that the dataset was made with: an id may be the SHA-256 of the text
-
-
-def key_of(name):
-    return re.sub(r"[\s_-]+", "", name.lower())
-
-
-def find_column(header, names):
-    for name in names:
-        matches = [column for column in header if key_of(column) == key_of(name)]
-        if matches:
-            return name if name in matches else matches[0]
-    return None
-
-
-def open_bytes(path):
-    return gzip.open(path) if path.name.lower().endswith(".gz") else open(path, "rb")
-
-
-def open_text(path):
-    file = open_bytes(path)
-    return io.TextIOWrapper(file, "utf-16" if file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-
-
-def strip(text):
-    return text.strip(
-        " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
-    )
-
-
-def json_rows(text):
-    decoder, start, at = json.JSONDecoder(), re.compile(r"\S"), 0
-    while found := start.search(text, at):
-        value, at = decoder.raw_decode(text, found.start())
-        if isinstance(value, dict) and isinstance(value.get("rows"), list):
-            yield from (row.get("row", row) if isinstance(row, dict) else row for row in value["rows"])
+        local = download(spec) if spec.startswith("hf://") else spec
+        found = [local] if os.path.exists(local) else glob.glob(local, recursive=True)
+        files = sorted(file for path in map(Path, found) for file in [path, *path.glob("**/*")] if file.is_file())
+        files = [file for file in files if format_of(file)]
+        if not files:
+            raise InputError(f'"{spec}" names no file that this script can read. Check it, or {USE_COLLOQUY}.')
+        sums = hint.get("sha256", [])
+        by_sum = {sha256_of(file): file for file in files} if sums else {}
+        if sums and by_sum.keys() >= set(sums):
+            files = [by_sum[each] for each in sums]
         else:
-            yield from value if isinstance(value, list) else [value]
+            if sums:
+                note(f"These {name} are not the very files that the release was made from.")
+            beside_data = re.compile(r"(readme|licen[cs]e|notice|dataset_infos?|dataset_dict|state|manifest)\.", re.I)
+            files = [file for file in files if len(files) == 1 or not beside_data.match(file.name)]
+            return [(file, likely_reading(name, file, hint, readings)) for file in files]
+    return list(zip(files, readings or [likely_reading(name, file, hint, []) for file in files]))
 
 
-def table_rows(text, delimiter):
-    """Unlike the csv module, this keeps the quotes of a cell such as: "Stop" means what?"""
-    end = re.escape(delimiter)
-    cell = re.compile(rf'(?:(?!{end})[ \t])*(?:"([^"]*(?:""[^"]*)*)")?([^{end}\n]*)({end}|\n|\Z)')
-    cells = []
-    for match in cell.finditer(text):
-        quoted, rest, closer = match.groups()
-        if quoted is not None:
-            quoted = quoted.replace('""', '"')
-            rest = f'"{quoted}"{rest}' if rest.strip(" ") else quoted
-        cells.append(strip(rest))
-        if closer != delimiter:
-            yield cells
-            cells = []
-
-
-def find_header(text, names, is_text):
-    """The first row to name the main column: its number, its delimiter and its cells."""
-    top = [
-        (row, delimiter, cells)
-        for delimiter in ("\t" if is_text else ",;\t|")
-        for row, cells in enumerate(itertools.islice(table_rows(text, delimiter), 20), 1)
-        if any(cells)
-    ]
-    top.sort(key=lambda candidate: (candidate[0], -len(candidate[2])))
-    naming = [candidate for candidate in (top[:1] if is_text else top) if find_column(candidate[2], names)]
-    if not naming:
-        return None
-    row, delimiter, cells = naming[0]
-    if sum(map(bool, cells)) == 1:
-        next_row = next((candidate[0] for candidate in top if candidate[0] > row), None)
-        for other in naming:
-            if other[0] == next_row and sum(map(bool, other[2])) > 1 and all(c.count(" ") < 3 for c in other[2]):
-                return other
-    return row, delimiter if len(cells) > 1 else "\0", cells
-
-
-def raw_rows(path, fields):
-    kind = format_of(path.name)
-    if kind == "parquet":
-        file = pq.ParquetFile(path)
-        columns = {find_column(file.schema_arrow.names, names) for names in fields} - {None}
-        for batch in file.iter_batches(2048, columns=list(columns)):
-            yield from batch.to_pylist()
-    elif kind == "arrow":
-        with open_bytes(path) as file:
-            if file.peek(6).startswith(b"ARROW1"):
-                file.read(8)  # The file format is the stream format, with a prefix and an index.
-            for batch in pa.ipc.open_stream(file):
-                columns = {find_column(batch.schema.names, names) for names in fields} - {None}
-                yield from batch.select(list(columns)).to_pylist()
-    elif kind in ("jsonl", "ndjson"):
-        with open_text(path) as file:
-            yield from map(json.loads, filter(None, map(strip, file)))
-    elif kind:
-        with open_text(path) as file:
-            text = file.read()
-        if kind == "json":
-            yield from json_rows(text)
-        elif found := find_header(text, fields[0], kind == "txt"):
-            row, delimiter, header = found
-            for cells in itertools.islice(table_rows(text, delimiter), row, None):
-                if cells[: len(header)] != header:
-                    yield dict(itertools.zip_longest(header, cells[: len(header)]))
-        elif kind == "txt":
-            yield from map(strip, text.split("\n"))
+def likely_reading(name, path, hint, readings):
+    """For a file that the release has no record of: as a recorded file of its format was read, or as is usual."""
+    if name == "prompts":
+        body = [hint["column"]] if "column" in hint else ["prompt", "messages"]
+        usual = {"body": body, "id": [hint.get("idColumn", "prompt_id")]}
     else:
-        raise ValueError("its name does not end in .parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt")
+        usual = {"body": [hint.get("column", "persona")], "id": ["uuid"], **{fact: [fact] for fact in FACTS}}
+    alike = [reading for reading in readings if reading["format"] == format_of(path)]
+    plain = {"format": format_of(path), "separator": "\t" if ".tsv" in path.name.lower() else ",", "headerRow": 1}
+    return alike[0] if alike else {**plain, "columns": readings[0]["columns"] if readings else usual}
+
+
+# Reading rows
+
+
+def normalised(value, keep_nulls=True):
+    """Makes a value print as it does in JavaScript. In Parquet and Arrow, a null stands for a key that is absent."""
+    if isinstance(value, dict):
+        return {key: normalised(item, keep_nulls) for key, item in value.items() if keep_nulls or item is not None}
+    if isinstance(value, list):
+        return [normalised(item, keep_nulls) for item in value]
+    if isinstance(value, float):
+        return None if value != value else int(value) if value.is_integer() else value
+    return value
 
 
 def text_of(cell):
-    if isinstance(cell, bytes):
-        return cell.decode()
-    if isinstance(cell, str):
-        return cell if cell.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", cell)
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return None
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return (
-        json.dumps(cell, ensure_ascii=False, separators=(",", ":"))
-        if isinstance(cell, (bool, list, dict))
-        else str(cell)
-    )
+    if isinstance(cell, (str, bytes)):
+        return cell if isinstance(cell, str) else cell.decode()
+    cell = normalised(cell)
+    if isinstance(cell, (bool, list, dict)):
+        return json.dumps(cell, ensure_ascii=False, separators=(",", ":"))
+    return "" if cell is None else str(cell)
 
 
-def opening_of(column, cell):
-    if isinstance(cell, str) and cell and key_of(column) == "messages":
-        cell = json.loads(cell)
-    if isinstance(cell, list):
-        return next((message.get("content") for message in cell if message.get("role") == "user"), None)
+def structure_of(cell):
+    """The list or object that a cell holds as JSON or in Python's notation. Any other cell is returned as it is."""
+    for parse in (json.loads, ast.literal_eval) if isinstance(cell, str) and re.match(r"\s*[\[{]", cell) else ():
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return parse(cell.strip())
     return cell
 
 
-def trimmed(cell):
-    return (text_of(cell) or "").strip(" \t\n\r\xa0") or None
+def table_rows(rows, header_row):
+    rows = ([text_of(cell).strip() for cell in row] for row in itertools.islice(rows, header_row - 1, None))
+    header = next(rows, [])
+    return (dict(itertools.zip_longest(header, row[: len(header)])) for row in rows)
 
 
-def age_of(text):
-    match = re.fullmatch(r"([0-9]{1,3})([.,][0-9]{1,2})?", text or "")
-    return int(match[1]) if match else None
+def json_rows(text, reading):
+    values, end, start = [], 0, re.compile(r"\S")
+    while found := start.search(text, end):
+        value, end = json.JSONDecoder().raw_decode(text, found.start())
+        values.append(value)
+    rows = values[0] if len(values) == 1 else values
+    for key in reading.get("jsonPath", []):
+        rows = rows[key]
+    layout = reading.get("jsonLayout")
+    if layout == "columns":
+        columns = [cells.values() if isinstance(cells, dict) else cells for cells in rows.values()]
+        return [dict(zip(rows, row)) for row in zip(*columns)]
+    if layout == "split":
+        return [dict(zip(map(str, rows["columns"]), row)) for row in rows["data"]]
+    if layout == "values":
+        header = rows.pop(0) if "headerRow" in reading else range(len(rows[0]))
+        return [row[0] if len(row) == 1 else dict(zip(map(str, header), row)) for row in rows]
+    if layout in ("hub", "index"):
+        return [row["row"] for row in rows] if layout == "hub" else rows.values()
+    return rows if isinstance(rows, list) else [rows]
 
 
-def load(name, spec, hint, fields, wanted):
-    """Maps each id in `wanted` to its text and details. `fields` lists the columns of the text, the id and each detail."""
-    files = source_files(spec)
-    if "sha256" in hint and set(hint["sha256"]) - set(map(sha256_of, files)):
-        note(f"These {name} are not the very files that the release was made from. Check that ids agree.")
-    found = {}
-    for path in files:
-        header = columns = None
-        has_text = False
+def raw_rows(path, reading, used_columns):
+    kind, open_file = reading["format"], gzip.open if path.name.lower().endswith(".gz") else open
+    if kind == "parquet":
+        file = pq.ParquetFile(path)
+        for batch in file.iter_batches(2048, columns=used_columns(file.schema_arrow.names)):
+            yield from batch.to_pylist()
+    elif kind == "arrow":
+        with open_file(path, "rb") as file:
+            if file.peek(6).startswith(b"ARROW1"):
+                file.read(8)  # The file format is the stream format, with a prefix and an index.
+            for batch in pa.ipc.open_stream(file):
+                yield from batch.select(used_columns(batch.schema.names)).to_pylist()
+    elif kind == "xlsx":
         try:
-            for row in raw_rows(path, fields):
-                row = row if isinstance(row, dict) else {fields[0][0]: row}
-                if row.keys() != header:
-                    header, columns = row.keys(), [find_column(row, names) for names in fields]
-                text = text_of(opening_of(columns[0], row.get(columns[0]))) if columns[0] else None
-                if not text or not strip(text.replace("\u200b", "")):
+            import openpyxl
+        except ImportError as error:
+            raise InputError(f'{path} is an Excel file. Run "pip install openpyxl", or {USE_COLLOQUY}.') from error
+        with open_file(path, "rb") as file:
+            sheet = openpyxl.load_workbook(file, data_only=True).worksheets[reading.get("sheet", 0)]
+        yield from table_rows(sheet.values, reading["headerRow"])
+    else:
+        encoding = reading.get("encoding", "utf-8")
+        encoding = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16"}.get(encoding, encoding)
+        with open_file(path, "rt", encoding=encoding) as file:
+            if kind == "csv":
+                rows = csv.reader(file, delimiter=reading["separator"] or "\x1f", skipinitialspace=True)
+                yield from table_rows(rows, reading["headerRow"])
+            elif kind == "json":
+                yield from json_rows(file.read(), reading)
+            elif kind == "markdown":
+                name = re.sub(r"(?i)\.\w+(\.gz)?$", "", path.name)
+                yield {reading["columns"]["body"][0]: (text := file.read().strip()), "prompt": text, "name": name}
+            else:
+                lines = filter(None, map(str.strip, file))
+                yield from map(json.loads, lines) if kind == "jsonl" else lines
+
+
+def read_rows(path, reading):
+    """Yields each row's cells by their purpose, such as `body` or `id`."""
+
+    def key_of(name):
+        return re.sub(r"[\s_-]+", "", name.lower())
+
+    @functools.lru_cache(1000)
+    def locate(header):
+        loosely = {key_of(column): column for column in header}
+        located = {}
+        for purpose, names in reading["columns"].items():
+            found = [name if name in header else loosely[key_of(name)] for name in names if key_of(name) in loosely]
+            located[purpose] = found if purpose in ("details", "attributes") else found[:1]
+        return {purpose: names for purpose, names in located.items() if names}
+
+    is_columnar = reading["format"] in ("parquet", "arrow")
+    for row in raw_rows(path, reading, lambda header: list({*itertools.chain(*locate(tuple(header)).values())})):
+        row = row if isinstance(row, dict) else {reading["columns"]["body"][0]: row}
+        cells = {}
+        for purpose, names in locate(tuple(row)).items():
+            cell = {name: row[name] for name in names} if purpose in ("details", "attributes") else row[names[0]]
+            cells[purpose] = normalised(cell, keep_nulls=False) if is_columnar else cell
+        yield cells
+
+
+# Turning rows into prompts and personas
+
+
+def first_of(record, *keys):
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def paragraphs(*texts):
+    return "\n\n".join(text for text in texts if text and text.strip())
+
+
+def role_and_text(message):
+    role = first_of(message, *ROLE_KEYS)
+    content = first_of(message, "content", "value", "text", "parts", "message")
+    role = ROLES.get(role.strip().lower(), "assistant")
+    if isinstance(content, list) and role != "call":
+        parts = [first_of(part, "text", "content") if isinstance(part, dict) else part for part in content]
+        content = "\n".join(parts) if parts and all(isinstance(part, str) for part in parts) else content or ""
+    return role, text_of(content)
+
+
+def read_log(raw_messages):
+    """Joins consecutive messages of one role, and pairs each tool result with its call."""
+    log, unanswered, numbers = [], [], itertools.count(1)
+    for raw in raw_messages:
+        role, text = role_and_text(raw)
+        calls = structure_of(text if role == "call" else first_of(raw, "tool_calls", "function_call")) or []
+        thought = role == "assistant" and re.fullmatch(r"(?s)\s*<think>(.*?)</think>\s*(.*)", text)
+        role, text = ("assistant", "") if role == "call" else (role, thought[2] if thought else text)
+        if role == "tool":
+            matches = [call for call in unanswered if call["id"] == raw.get("tool_call_id")]
+            call = (matches or [call for call in unanswered if call["name"] == raw.get("name")] or unanswered)[0]
+            unanswered.remove(call)
+            log.append({"role": role, "content": text, "toolCallId": call["id"], "name": call["name"]})
+        elif role != "system" and (text.strip() or calls):
+            if not log or log[-1]["role"] != role:
+                log.append({"role": role, "content": ""})
+            message = log[-1]
+            message["content"] = paragraphs(message["content"], text)
+            for call in calls if isinstance(calls, list) else [calls]:
+                body = call.get("function", call)
+                arguments = text_of(first_of(body, "arguments", "parameters", "input", "args")) or "{}"
+                call_id = call.get("id") or f"call{next(numbers):05}"
+                unanswered.append({"id": call_id, "name": body["name"], "arguments": arguments})
+                message.setdefault("toolCalls", []).append(unanswered[-1])
+            reasoning = first_of(raw, "reasoning_content", "reasoning", "thinking")
+            if reasoning := paragraphs(message.get("reasoningText"), reasoning, thought and thought[1].strip()):
+                message["reasoningText"] = reasoning
+    return log
+
+
+def read_chat(chat, wants_log):
+    """Returns the first run of user messages, the system prompt, and the whole log if it is wanted."""
+    if not is_message(chat[0]):  # Some benchmarks list only the user's turns.
+        chat = [{"role": "user", "content": chat[:1]}]
+    opening, system = [], []
+    turns = map(role_and_text, chat)
+    for role, text in turns:
+        if role in ("user", "system"):
+            (opening if role == "user" else system).append(text)
+        elif opening:
+            break
+    if wants_log:
+        system += [text for role, text in turns if role == "system"]
+    return opening, paragraphs(*system), read_log(chat) if wants_log else None
+
+
+def prompt_of(cells, hint, reading):
+    """Returns the text that a row's id is made from, the values to restore, and what tells rows with one id apart."""
+    options, is_history = hint.get("reading", {}).get("options", {}), hint.get("use") == "history"
+    body, system, log = cells.get("body"), "", None
+    chat = structure_of(body)
+    if pieces := hint.get("reading", {}).get("template"):
+        id_text = text = "".join(piece + text_of(cells.get(f"part{index}")) for index, piece in enumerate(pieces))
+    elif isinstance(chat, list) and chat and (chat is body or all(map(is_message, chat))):
+        opening, system, log = read_chat(chat, is_history)
+        text = paragraphs(*opening)
+        is_hashed_whole = isinstance(body, str) and "messages" not in map(str.lower, reading["columns"]["body"])
+        id_text = body if is_hashed_whole else next(iter(opening), "")
+    else:
+        id_text = text = text_of(body)
+    if not re.fullmatch(r"(?i)\s*(<no ?input>)?\s*", context := text_of(cells.get("context"))):
+        text = paragraphs(text, context)
+    history = text_of(log or [{"role": "user", "content": text}]) if is_history else ""
+    tools = text_of(structure_of(cells.get("tools"))).strip()
+
+    def differences():
+        own_system = "" if options.get("hasSystemPrompt") else system or paragraphs(text_of(cells.get("system")))
+        names = enumerate(options.get("vars", []))
+        values = [text_of(cells.get(f"var{index}", text if name == "prompt" else "")) for index, name in names]
+        return [text, own_system, history, tools, match_key(cells), *values]
+
+    return id_text if id_text.strip() else text, [history or text, tools], differences
+
+
+def is_message(value):
+    return isinstance(value, dict) and isinstance(first_of(value, *ROLE_KEYS), str)
+
+
+def persona_of(cells, _hint, _reading):
+    """Like `prompt_of`, for a persona."""
+    text = labelled(cells["attributes"]) if "attributes" in cells else text_of(cells.get("body"))
+    facts = [trimmed(cells.get(name)) for name in FACTS]
+    age = re.match(r"(?i)\d+([.,]\d+)?(e\+?\d+)?", facts[0])
+    facts[0] = str(int(float(age[0].replace(",", ".")))) if age else ""
+
+    def differences():
+        names = ["age", "sex", "occupation", "education", "city", "state", "hobbies", "skills"]
+        details = labelled(cells.get("details", {}), 300)
+        return [text, *(trimmed(cells.get(name)) for name in names), details, match_key(cells)]
+
+    return text, [text, *facts], differences
+
+
+def labelled(cells, max_length=sys.maxsize):
+    lines = []
+    for name, cell in cells.items():
+        items = structure_of(cell)
+        value = " ".join((", ".join(map(text_of, items)) if isinstance(items, list) else text_of(cell)).split())
+        value = re.sub(r"^(\d+)\.0$", r"\1", value)
+        if not re.fullmatch(r"(?i)|nan|null|#?n/a", value):
+            label = name.replace("_", " ")
+            lines.append(f"{label[:1].upper()}{label[1:]}: {value[:max_length]}{'…' * (len(value) > max_length)}")
+    return "\n".join(lines)
+
+
+def trimmed(cell):
+    return text_of(cell).strip(" \t\n\r\xa0")
+
+
+def match_key(cells):
+    values = [trimmed(cell) for purpose, cell in cells.items() if purpose.startswith("match")]
+    return unicodedata.normalize("NFC", "\x1f".join(values)).lower()
+
+
+def encoded(*values):
+    return "\x1f".join(values).encode(errors="replace")
+
+
+def load(name, given, hint, wanted):
+    """Maps each id in `wanted` to the text that it is made from and the values to restore, and checks them."""
+    found, seen, convert = {}, set(), prompt_of if name == "prompts" else persona_of
+    for path, reading in source_files(name, given, hint):
+        try:
+            for cells in read_rows(path, reading):
+                id_text, values, differences = convert(cells, hint, reading)
+                if not id_text.strip():
                     continue
-                has_text = True
-                key = trimmed(row.get(columns[1])) or hashlib.sha256(text.encode()).hexdigest()
+                key = trimmed(cells.get("id")) or hashlib.sha256(encoded(id_text)).hexdigest()
+                if key in seen:
+                    key = hashlib.sha256(encoded(key, *differences())).hexdigest()
+                seen.add(key)
                 if key in wanted:
-                    first = found.setdefault(key, (text, *(trimmed(row.get(column)) for column in columns[2:])))
-                    if first[0] != text:
-                        raise InputError(f"The id {key!r} names two {name} in {path}. Give each its own id.")
-        except (ValueError, OSError, EOFError, AttributeError, pa.ArrowException) as error:
-            raise InputError(
-                f"Cannot read {path}: {error}. Check that it is whole, and UTF-8 if it is text."
-            ) from error
-        if not has_text:
-            note(f'{path} has no text in a column "{fields[0][0]}".')
-    missing = sorted(wanted - found.keys())
-    if missing:
+                    found[key] = (id_text, *values)
+        except (ValueError, LookupError, TypeError, AttributeError, OSError, EOFError, csv.Error, BadZipFile) as error:
+            raise InputError(f"Cannot read {path}: {error}. Check that it is whole, or {USE_COLLOQUY}.") from error
+
+    fix = f"Give --{name} the source that the release was made from. If this is that source, {USE_COLLOQUY}."
+    if missing := sorted(wanted - found.keys()):
         examples = ", ".join(map(repr, missing[:3]))
-        fix = f"Give --{name} the source that the release was made from."
         raise InputError(f"The {name} lack {len(missing):,} of the ids, such as {examples}. {fix}")
+    if hint.get("checksum", {}).get("ids") == len(found):
+        checksum = 0
+        for key, (_, *values) in found.items():
+            checksum ^= int(hashlib.md5(encoded(key, *values), usedforsecurity=False).hexdigest()[:15], 16)
+        if str(checksum) != hint["checksum"]["value"]:
+            raise InputError(f"The {name} have the release's ids, but not the text that it was made from. {fix}")
+    elif "checksum" in hint:
+        note(f"The text of the {name} was not checked, because this is only a part of the release.")
     return found
 
 
@@ -447,7 +458,7 @@ def release_tables(path):
 
 
 def inspect_tables(files):
-    """The schema that the files share, and their hints if they carry any."""
+    """Returns the schema that the files share, and their record of the sources if they have one."""
     kinds = []
     for path in files:
         try:
@@ -459,18 +470,17 @@ def inspect_tables(files):
                 raise InputError(f'{path} has no column "{name}". Give a generated release\'s train.parquet.')
         if "persona" in file.schema_arrow.names:
             raise InputError(f"{path} is already enriched. Give the release's own table.")
-        kinds.append((file.schema_arrow, (file.metadata.metadata or {}).get(b"colloquy")))
+        schema = pa.schema([field.with_nullable(True) for field in file.schema_arrow])
+        kinds.append((schema, (file.metadata.metadata or {}).get(b"colloquy")))
     if any(kind != kinds[0] for kind in kinds):
         raise InputError("The files are not of one release. Enrich each release on its own.")
     schema, written = kinds[0]
-    try:
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
         hints = written and json.loads(written)
-        # A release may come from anyone, so its hints can name the Hub but never a local file.
+        # A release may come from anyone, so it can name the Hub but never a local file.
         sources = [hints[name].get("source", "hf://") for name in ("prompts", "personas")] if hints else []
         if not hints or (hints["format"] <= FORMAT and all(source.startswith("hf://") for source in sources)):
             return schema, hints
-    except (ValueError, KeyError, TypeError, AttributeError):
-        pass
     raise InputError(f"The metadata of {files[0]} is damaged, or from a later Colloquy. Use the enrich.py beside it.")
 
 
@@ -489,25 +499,51 @@ def batches(files, columns=None):
         yield from pq.ParquetFile(path).iter_batches(2048, columns=columns)
 
 
-def ids_of(batch, hints):
-    """The ids in the sources of each row's prompt and persona."""
-    prompts, personas = (
-        batch[name].cast(pa.string()).fill_null("").to_pylist() for name in ("prompt_id", "persona_uuid")
-    )
-    return [re.sub(r"-r\d+$", "", key) for key in prompts] if hints["prompts"]["repeat"] > 1 else prompts, personas
+def ids_of(batch, column):
+    return batch[column].cast(pa.string()).fill_null("").to_pylist()
 
 
-def enriched(batch, schema, hints, prompts, personas):
-    prompt_ids, persona_ids = ids_of(batch, hints)
-    conversations = batch["messages"].to_pylist()
-    for messages, key in zip(conversations, prompt_ids):
-        if key in prompts and messages and messages[0]["content"] is None:
-            messages[0]["content"] = prompts[key][0]
-    columns = {name: batch[name] for name in batch.schema.names}
-    columns["messages"] = conversations
-    columns.update(zip((name for name, _ in ADDED), zip(*(personas[key] for key in persona_ids))))
-    columns["persona_age"] = [age_of(age) for age in columns["persona_age"]]
-    return pa.table(columns, schema)
+def source_id(prompt_id, hints):
+    return re.sub(r"-r\d+$", "", prompt_id) if hints["prompts"]["repeat"] > 1 else prompt_id
+
+
+def published_message(message):
+    calls = [{"id": call.pop("id"), "type": "function", "function": call} for call in message.get("toolCalls", [])]
+    renamed = {"tool_call_id": message.get("toolCallId"), "reasoning_content": message.get("reasoningText")}
+    return {**message, **renamed, "tool_calls": calls or None}
+
+
+def offered_tools(cell):
+    """Brings a row's tools into OpenAI's form, in which the assistant was offered them."""
+    tools = json.loads(cell or "[]")
+    definitions = []
+    for tool in tools if isinstance(tools, list) else tools.get("tools", [tools]):
+        tool = tool.get("function") or tool
+        tool = {**tool, "parameters": first_of(tool, "parameters", "input_schema", "inputSchema")}
+        kept = {key: tool[key] for key in ("name", "description", "parameters", "strict") if tool.get(key) is not None}
+        definitions.append({"type": "function", "function": kept})
+    return text_of(definitions) if definitions else None
+
+
+def restore_prompts(columns, batch, hints, prompts, format_1_ids):
+    hint, texts, tools = hints["prompts"], [], []
+    for key in ids_of(batch, "prompt_id"):
+        id_text, text, tools_cell = prompts[source_id(key, hints)]
+        # Format 1 sent the model only the text that an id is made from.
+        texts.append(id_text if hints["format"] == 1 or key in format_1_ids else text)
+        tools.append(tools_cell)
+    if "toolsColumn" in hint.get("reading", {}).get("options", {}):
+        columns["tools"] = [offered_tools(cell) for cell in tools]
+    if hint.get("use") == "brief":
+        columns["brief"] = texts
+        return
+    columns["messages"] = batch["messages"].to_pylist()
+    for messages, text in zip(columns["messages"], texts):
+        if hint.get("use") == "history":
+            log = json.loads(text)
+            messages[: len(log)] = map(published_message, log)
+        elif messages and messages[0]["content"] is None:
+            messages[0]["content"] = text
 
 
 def enrich(args):
@@ -517,31 +553,32 @@ def enrich(args):
     if not hints and not (args.prompts and args.personas):
         note(f"{files[0]} does not name its sources. Assuming UltraChat and Nemotron-Personas-USA.")
     hints = hints or DEFAULT_HINTS
-    sources = {}
-    for name in ("prompts", "personas") if hints["redacted"] else ("personas",):
-        sources[name] = getattr(args, name) or hints[name].get("source")
-        if not sources[name]:
-            raise InputError(f"This release was made from local files of {name}. Name them with --{name}.")
-
-    wanted = {"prompts": set(), "personas": set()}
+    prompt_ids, persona_ids = set(), set()
     for batch in batches(files, ["prompt_id", "persona_uuid"]):
-        for keys, more in zip(wanted.values(), ids_of(batch, hints)):
-            keys.update(more)
-    column, id_column = hints["prompts"].get("column"), hints["prompts"].get("idColumn", "prompt_id")
-    fields = {
-        "prompts": [[column] if column else ["prompt", "messages"], [id_column]],
-        "personas": [[name] for name in ("persona", "uuid", *DETAILS)],
-    }
-    loaded = {name: load(name, spec, hints[name], fields[name], wanted[name]) for name, spec in sources.items()}
+        prompt_ids.update(source_id(key, hints) for key in ids_of(batch, "prompt_id"))
+        persona_ids.update(ids_of(batch, "persona_uuid"))
+    prompts = load("prompts", args.prompts, hints["prompts"], prompt_ids) if hints["redacted"] else None
+    personas = load("personas", args.personas, hints["personas"], persona_ids)
+    format_1_ids = set(hints["prompts"].get("format1Ids", []))
 
-    schema = pa.schema([(field.name, MESSAGES if field.name == "messages" else field.type) for field in schema] + ADDED)
+    persona_columns = ["persona", *(f"persona_{fact}" for fact in FACTS)]
+    added = ["brief"] * (hints["redacted"] and hints["prompts"].get("use") == "brief") + persona_columns
+    schema = pa.schema([*schema, *((name, pa.int32() if name == "persona_age" else pa.string()) for name in added)])
     args.out.parent.mkdir(parents=True, exist_ok=True)
     draft = args.out.with_name(f"{args.out.name}.{os.getpid()}.tmp")
     rows = 0
     try:
         with pq.ParquetWriter(draft, schema) as writer:
             for batch in batches(files):
-                writer.write_table(enriched(batch, schema, hints, loaded.get("prompts", {}), loaded["personas"]))
+                columns = dict(zip(batch.schema.names, batch.columns))
+                if hints["redacted"]:
+                    restore_prompts(columns, batch, hints, prompts, format_1_ids)
+                people = [personas[key][1:] for key in ids_of(batch, "persona_uuid")]
+                for name, values in zip(persona_columns, zip(*people)):
+                    columns[name] = [
+                        (int(each) if name == "persona_age" else each) if each else None for each in values
+                    ]
+                writer.write_table(pa.table(columns, schema))
                 rows += batch.num_rows
         draft.replace(args.out)
     finally:
@@ -552,18 +589,12 @@ def enrich(args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--in",
-        dest="inputs",
-        type=Path,
-        nargs="+",
-        required=True,
-        metavar="PATH",
-        help="the release's Parquet file or files, or its folder",
-    )
+    about_inputs = "the release's Parquet file or files, or its folder"
+    parser.add_argument("--in", dest="inputs", type=Path, nargs="+", required=True, metavar="PATH", help=about_inputs)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the Parquet file to write")
     for name in ("prompts", "personas"):
         parser.add_argument(f"--{name}", metavar="SOURCE", help="a file, glob, folder or hf://datasets/ path")
+    csv.field_size_limit(1 << 26)
     try:
         enrich(parser.parse_args())
     except InputError as error:

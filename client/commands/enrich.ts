@@ -10,21 +10,25 @@ interface Flags {
   personas?: string;
 }
 
-const PROGRESS_EVERY_MS = 3000;
+const PROGRESS_INTERVAL_MS = 3000;
 
 export function enrichCommand(program: Command): void {
   program
     .command('enrich')
-    .description("restore a release's prompts and personas, for local use")
+    .description("restore a release's prompts, briefs or logs and its personas, for local use")
     .requiredOption('--in <path...>', "the release's Parquet file or files, or its folder")
     .requiredOption('--out <file>', 'the Parquet file to write')
     .option('--prompts <source>', 'a file, glob, folder or hf://datasets/ path (default: as the release records)')
-    .option('--personas <source>', 'likewise')
+    .option('--personas <source>', 'the same, for the personas')
+    .addHelpText(
+      'after',
+      '\nExample:\n  colloquy enrich --in runs/support --out enriched.parquet --prompts questions.csv',
+    )
     .action(async (flags: Flags) => {
       const { enrich } = await import('../../core/outputs/enrich/enrich.ts');
       let shownAt = Date.now();
       const progress = (line: string): void => {
-        if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
+        if (Date.now() - shownAt < PROGRESS_INTERVAL_MS) return;
         shownAt = Date.now();
         note(line);
       };

@@ -105,7 +105,7 @@ function ending({ maxMessages, tools: hasTools }: Job, ledgerFormat: number): st
 
 function redaction({ prompts, release }: Job): string {
   const { noun, removed } = OPENINGS[prompts.use];
-  return `${release.redact ? `${removed} ` : ''}A row is withheld if its generated text repeats 40 consecutive words of its ${release.redact ? `${noun}, ` : ''}persona or system prompt, or the whole of one that has 15 words or more (case, spacing and punctuation aside). Shorter quotations and paraphrases remain.`;
+  return `${release.redact ? `${removed} ` : ''}A row is withheld if its generated text repeats 40 consecutive words of its ${release.redact ? `${noun}, its persona or a system prompt` : "persona or of the user's system prompt"}, or the whole of one that has 15 words or more (case, spacing and punctuation aside). Shorter quotations and paraphrases remain.`;
 }
 
 export function limitationsSection(job: Job, stats: GeneratedStats): string {

@@ -6,8 +6,10 @@ import type { RunRecord } from '../run/run-record.ts';
 import { fieldsSection } from './card-fields.ts';
 import { limitationsSection, methodSection, OPENINGS } from './card-method.ts';
 import { statisticsSection } from './card-statistics.ts';
+import { readingOf } from './enrich-hints.ts';
 import type { GeneratedStats } from './generated-stats.ts';
 import { licenseFrontMatter } from './license.ts';
+import { isDeclaredOwned } from './prompt-origins.ts';
 import type { TrainFiles } from './train-parquet.ts';
 
 const ULTRACHAT_REPO = 'HuggingFaceH4/ultrachat_200k';
@@ -70,15 +72,19 @@ function nounOf(job: Job, { name }: SourceRecord): string {
   return name === 'prompts' ? `${OPENINGS[job.prompts.use].noun}s` : name;
 }
 
-function restoringSection({ run: { job, sources }, files }: CardFacts): string {
+function restoringSection({ run, files }: CardFacts): string {
+  const { job, sources } = run;
   const needed = sources.filter(({ name }) => name !== 'prompts' || job.release.redact);
   const local = needed.filter(({ repo }) => !repo);
   const listed = (some: SourceRecord[]): string => some.map((source) => nounOf(job, source)).join(' and ');
+  const hasExcel = [readingOf(run, 'prompts'), readingOf(run, 'personas')].some((reading) =>
+    reading?.files.some(({ format }) => format === 'xlsx'),
+  );
   const flags = local.map(({ name }) => ` --${name} ${name.toUpperCase()}_FILE`).join('');
   return `## Restoring the ${listed(needed)}
 
 \`\`\`bash
-pip install pyarrow huggingface_hub
+pip install pyarrow huggingface_hub${hasExcel ? ' openpyxl' : ''}
 python enrich.py --in ${files.length > 1 ? 'train-*.parquet' : 'train.parquet'} --out enriched.parquet${flags}
 \`\`\`
 
@@ -105,8 +111,4 @@ function creditOf({ name, repo, revision }: SourceRecord, { run, promptRepos }: 
   return isDeclaredOwned(run.job, name === 'prompts' ? 'prompts' : 'personas')
     ? "are the publisher's own"
     : 'came from local files, whose origin and terms are unknown';
-}
-
-function isDeclaredOwned(job: Job, name: 'prompts' | 'personas'): boolean {
-  return job[name].owned ?? (name === 'prompts' && !job.release.redact);
 }

@@ -24,13 +24,13 @@ export async function writeTrainParquet(
   { shardBytes = 5e9, rowGroupBytes = 64e6 } = {},
 ): Promise<TrainFiles> {
   const { db, run, keptColumns } = dataset;
-  const hints = JSON.stringify(enrichHints(run.job, run.sources));
   const shards = join(draft, 'shards');
   const scratch = await mkdtemp(join(draft, 'rows-'));
   const messageFields = await messageFieldsOf(dataset);
   const kept = keptColumns && !run.job.release.redact ? `LEFT JOIN ${keptColumns} USING (sourceId)` : '';
   const rows = `SELECT ordinal, ${releaseColumns(run.job, messageFields)} FROM ${releasedConversations(dataset)} ${kept}`;
   const sorted = await sortedFiles(dataset, rows, scratch);
+  const hints = JSON.stringify(await enrichHints(dataset, readParquet(...sorted)));
   // With one thread, the ends of row groups depend only on the rows, so the same ledger always gives the same bytes.
   await db.run(`
     SET threads = 1;

@@ -1,4 +1,5 @@
 import { open, type FileHandle } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { asyncBufferFromFile, parquetMetadataAsync, type ColumnChunk, type SchemaElement } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
@@ -43,7 +44,10 @@ export class ParquetAppender {
 
     const shift = BigInt(this.size - MAGIC.length);
     this.size += end - MAGIC.length;
-    this.footer ??= { ...part, schema: part.schema.map(writableElement), num_rows: 0n, row_groups: [] };
+    const schema = part.schema.map(writableElement);
+    this.footer ??= { ...part, schema, num_rows: 0n, row_groups: [] };
+    // DuckDB marks a column as required when it can prove that it has no nulls, which changes how its pages are laid out.
+    if (!isDeepStrictEqual(schema, this.footer.schema)) throw new Error('The parts of a Parquet file differ in schema.');
     this.footer.num_rows += part.num_rows;
     for (const { num_rows, total_byte_size, columns } of part.row_groups) {
       const moved = columns.map((chunk) => movedChunk(chunk, shift));

@@ -1,25 +1,30 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, it } from 'mocha';
-import { NEMOTRON, parseJob, ULTRACHAT } from '../../../../core/generate/job/schema.ts';
-import { enrichHints } from '../../../../core/generate/release/enrich-hints.ts';
+import { NEMOTRON, ULTRACHAT } from '../../../../core/generate/job/schema.ts';
 import { packagePath } from '../../../../core/package.ts';
 import { Database } from '../../../../core/storage/tables/database.ts';
 import { text } from '../../../../core/storage/tables/sql.ts';
-import { cleanEnv, runCli } from '../../../support/cli.ts';
+import { runCli } from '../../../support/cli.ts';
 import { startHub } from '../../../support/hub.ts';
-import { PROMPTS, SAVED_AS, sha256 } from '../../../support/inputs.ts';
-import { python, runPython } from '../../../support/python.ts';
+import { sha256 } from '../../../support/inputs.ts';
+import { runPython } from '../../../support/python.ts';
 import { jsonLines, scratch } from '../../../support/scratch.ts';
+import { enrichedByBoth, releaseFrom, runScript } from './releases.ts';
 
-const PERSONAS = 'uuid;Persona;Age;City\n07;A baker, tired.;41,0; Ely \n08;A pupil.;9;\n';
+const PERSONAS = 'uuid,Persona,Age,City\n07,"A baker, tired.",41.0, Ely \n08,A pupil.,9,\n';
 const LOCAL = ['--prompts', 'prompts.csv', '--personas', 'personas.csv'];
 const localFiles = (more = {}) =>
   scratch({ 'prompts.csv': 'prompt_id,prompt\na,Ask A\nb-r1,Ask B\n', 'personas.csv': PERSONAS, ...more });
-const hintsFor = (keys = {}, sources = []) => enrichHints(parseJob({ output: 'o', model: 'm', ...keys }), sources);
+/** The metadata of a release of format 1, which has no record of how its sources were read. */
+const hintsFor = ({ redacted = true, prompts = {}, personas = {} } = {}) => ({
+  format: 1,
+  redacted,
+  prompts: { repeat: 1, ...prompts },
+  personas,
+});
 
 /** Writes a release's table from a query that gives `prompt_id`, `persona_uuid`, and maybe `opening` and `reply`. */
 function writeTable(path, query, hints) {
@@ -38,14 +43,9 @@ const pairs = (...rows) =>
 
 /** Runs the command and the script alike. They write `cli.parquet` and `py.parquet`, unless `args` says otherwise. */
 function runBoth(cwd, args, envs = [{ HF_HUB_OFFLINE: '1' }, { HF_HUB_OFFLINE: '1' }]) {
-  const script = [packagePath('assets', 'enrich.py'), '--out', 'py.parquet', ...args];
   return Promise.all([
     runCli(['enrich', '--out', 'cli.parquet', ...args], { cwd, env: envs[0] }),
-    new Promise((resolve) => {
-      execFile(python(), script, { cwd, env: cleanEnv(envs[1]) }, (error, stdout, stderr) => {
-        resolve({ status: error?.code ?? 0, stdout, stderr });
-      });
-    }),
+    runScript(cwd, args, envs[1]),
   ]);
 }
 
@@ -125,61 +125,70 @@ describe('colloquy enrich and enrich.py', () => {
   it('need no prompts for a release that is not redacted', async () => {
     const folder = localFiles();
     const rows = `SELECT 'z' AS prompt_id, '07' AS persona_uuid, 'Kept' AS opening`;
-    await writeTable(join(folder, 'train.parquet'), rows, hintsFor({ release: { redact: false } }));
+    await writeTable(join(folder, 'train.parquet'), rows, hintsFor({ redacted: false }));
     const args = ['--in', 'train.parquet', '--personas', 'personas.csv'];
     assert.deepEqual((await enriched(folder, args, { shown: OPENING })).rows, ['Kept']);
   });
 
   it('warn when local files are not those that the release was made from', async () => {
     const folder = localFiles();
-    const sources = [
-      { name: 'prompts', files: [{ bytes: 1, sha256: sha256('another file') }] },
-      { name: 'personas', files: [{ bytes: 1, sha256: sha256(PERSONAS) }] },
-    ];
-    await writeTable(join(folder, 'train.parquet'), pairs(['a', '07']), hintsFor({}, sources));
+    const sums = { prompts: { sha256: [sha256('another file')] }, personas: { sha256: [sha256(PERSONAS)] } };
+    await writeTable(join(folder, 'train.parquet'), pairs(['a', '07']), hintsFor(sums));
     for (const { stderr } of await runBoth(folder, ['--in', 'train.parquet', ...LOCAL])) {
       assert.deepEqual(stderr.match(/These \w+ are not the very files/g), ['These prompts are not the very files']);
     }
   });
 
-  it('fetch the commits that the release records, checked, and then work offline', async () => {
+  it('restore only what format 1 sent to the model, and pass unknown columns and fields through', async () => {
+    const said = (content) => ({ role: 'user', content });
+    const folder = localFiles({
+      'alpaca.jsonl': jsonLines(['one', 'two'].map((input) => ({ instruction: 'Spell it.', input }))),
+      'chats.jsonl': jsonLines([{ prompt_id: sha256('Spell it.'), messages: [said('Spell it.'), said('Please.')] }]),
+    });
+    for (const [source, column] of [['alpaca.jsonl', 'instruction'], ['chats.jsonl']]) {
+      const table = join(folder, 'train.parquet');
+      const hints = text(JSON.stringify(hintsFor({ prompts: { column } })));
+      const row = `SELECT sha256('Spell it.') AS prompt_id, '07' AS persona_uuid, ['mine'] AS prompt,
+        [{role: 'user', content: NULL::VARCHAR, weight: 0}] AS messages`;
+      await Database.with({}, (db) => db.run(`COPY (${row}) TO ${text(table)} (KV_METADATA {colloquy: ${hints}})`));
+      const [{ messages, prompt }] = await enrichedByBoth(folder, table, source);
+      assert.deepEqual([messages, prompt], [[{ ...said('Spell it.'), weight: 0 }], ['mine']]);
+    }
+  });
+
+  it('fetch the commits that the release records, and then work offline', async () => {
     const hub = await startHub({ pageSize: 1 });
+    const environment = { ...process.env };
     try {
       const shard = (question) => gzipSync(jsonLines([{ question, ticket: question.at(-1) }]));
       const files = { 'd/a-1.jsonl.gz': shard('Ask 1'), 'd/a-2.jsonl.gz': shard('Ask 2'), 'p.csv': PERSONAS };
       const revision = hub.put('acme/chat', files, { token: 'hf_test' });
-      hub.put('acme/chat', { ...files, 'd/a-2.jsonl.gz': shard('Changed 2') }, { token: 'hf_test' });
-      const job = {
+      Object.assign(process.env, hub.env, { HF_TOKEN: 'hf_test', HF_HUB_OFFLINE: '0' });
+      const folder = scratch();
+      const table = await releaseFrom(folder, {
         prompts: { source: 'hf://datasets/acme/chat@main/d/a-*.gz', column: 'question', idColumn: 'ticket' },
         personas: { source: 'hf://datasets/acme/chat/p.csv' },
-      };
-      const sources = ['prompts', 'personas'].map((name) => ({ name, repo: 'acme/chat', revision, files: [] }));
-      const folder = scratch();
-      await writeTable(join(folder, 'train.parquet'), pairs(['2', '07'], ['1', '08']), hintsFor(job, sources));
+      });
+      hub.put('acme/chat', { ...files, 'd/a-2.jsonl.gz': shard('Changed 2') }, { token: 'hf_test' });
       const homes = [scratch(), scratch()];
       const envs = (more) => homes.map((home) => ({ HF_ENDPOINT: hub.url, HF_HOME: home, ...more }));
-      const args = ['--in', 'train.parquet'];
+      const args = ['--in', table];
 
       await assertBothRefuse(folder, args, /HF_TOKEN/, envs({}));
-      let isCorrupt = true;
-      hub.route(
-        (_, response, url) =>
-          isCorrupt && url.pathname === `/${sha256(shard('Ask 1'))}` && response.end(shard('Ask 9')),
-      );
-      const [, script] = await runBoth(folder, args, [
-        { HF_HUB_OFFLINE: '1', HF_HOME: scratch() },
-        envs({ HF_TOKEN: 'hf_test' })[1],
-      ]);
-      assert.match(script.stderr, /does not match its checksum/);
-      isCorrupt = false;
-
-      for (const env of [{ HF_TOKEN: 'hf_test' }, { HF_HUB_OFFLINE: '1' }]) {
+      await assertBothRefuse(folder, args, /HF_HUB_OFFLINE/, envs({ HF_HUB_OFFLINE: '1' }));
+      const named = [...args, '--prompts', `hf://datasets/acme/chat@${revision}/d/*.gz`];
+      for (const [flags, env] of [
+        [args, { HF_TOKEN: 'hf_test' }],
+        [args, { HF_HUB_OFFLINE: '1' }],
+        [named, { HF_TOKEN: 'hf_test' }],
+      ]) {
         const asked = hub.requests.length;
-        assert.deepEqual((await enriched(folder, args, { envs: envs(env), shown: OPENING })).rows, ['Ask 2', 'Ask 1']);
-        assert.equal(hub.requests.length > asked, 'HF_TOKEN' in env);
+        assert.deepEqual((await enriched(folder, flags, { envs: envs(env), shown: OPENING })).rows, ['Ask 1', 'Ask 2']);
+        if (flags === args) assert.equal(hub.requests.length > asked, 'HF_TOKEN' in env);
       }
       assert.ok(hub.requests.every((request) => !(request.storage && request.headers.authorization)));
     } finally {
+      process.env = environment;
       await hub.close();
     }
   });
@@ -211,25 +220,6 @@ describe('enrich.py', () => {
       packagePath('assets', 'enrich.py'),
       ...args,
     ]);
-
-  it('derives the same ids as Colloquy from every format', () => {
-    const folder = scratch({ ...SAVED_AS, 'zipped.csv.gz': gzipSync(SAVED_AS['plain.csv']) });
-    const program = `
-import os, pathlib, pyarrow as pa, pyarrow.parquet as pq
-os.chdir(sys.argv[2])
-ids = json.loads(sys.argv[3])
-table = pa.table({"messages": [[{"role": "user", "content": text}] for text in ids.values()]})
-pq.write_table(table, "chats.parquet")
-for name, writer in {"stream.arrow": pa.ipc.new_stream, "file.arrow": pa.ipc.new_file}.items():
-    with writer(name, table.schema) as file: file.write(table)
-read = lambda name: script["load"]("prompts", name, {}, [["prompt", "messages"], ["prompt_id"]], set(ids))
-print(json.dumps([[text for text, in read(name).values()] for name in os.listdir()]))`;
-    const ids = Object.fromEntries(PROMPTS.map((prompt) => [sha256(prompt), prompt]));
-    assert.deepEqual(
-      run(program, [folder, JSON.stringify(ids)]),
-      Array(Object.keys(SAVED_AS).length + 4).fill(PROMPTS),
-    );
-  });
 
   it("falls back on the job's default sources", () => {
     const { prompts, personas } = run('print(json.dumps(script["DEFAULT_HINTS"]))', []);
