@@ -7,7 +7,7 @@ import type { Reading } from '../inputs/reading.ts';
 import { joined } from '../inputs/sql-text.ts';
 import type { Job } from '../job/schema.ts';
 import type { ScreenedDataset } from '../quality/screen-conversations.ts';
-import { planFile, type RunRecord } from '../run/run-record.ts';
+import { planFile } from '../run/run-record.ts';
 
 /** The key of a release's Parquet metadata that holds `EnrichHints`, as JSON. */
 export const HINTS_KEY = 'colloquy';
@@ -88,7 +88,7 @@ export async function enrichHints(dataset: ScreenedDataset, released: string): P
 }
 
 async function describeSource(dataset: ScreenedDataset, name: SourceName, ids: string): Promise<SourceHint> {
-  const { job, sources } = dataset.run;
+  const { job, sources, readings } = dataset.run;
   const { repo, revision, files = [] } = sources.find((source) => source.name === name) ?? {};
   const place = repo
     ? {
@@ -96,20 +96,13 @@ async function describeSource(dataset: ScreenedDataset, name: SourceName, ids: s
         paths: files.flatMap(({ path }) => path ?? []),
       }
     : { sha256: files.flatMap(({ sha256 }) => sha256 ?? []) };
-  const reading = readingOf(dataset.run, name);
+  const reading = readings?.[name];
   const rows = plannedRows(dataset, name);
   return {
     ...place,
     reading: reading && { ...reading, files: reading.files.map(withoutExtraColumns) },
     checksum: rows ? await textChecksum(dataset.db, name, rows, ids) : undefined,
   };
-}
-
-export function readingOf(
-  run: RunRecord & { readings?: Record<SourceName, Reading> },
-  name: SourceName,
-): Reading | undefined {
-  return run.readings?.[name];
 }
 
 /** The columns that are kept or shown to the judge are not restored, so their names need not be published. */
@@ -121,7 +114,7 @@ function withoutExtraColumns(file: Reading['files'][number]): Reading['files'][n
 /** A source's rows as the run read them. A run of format 1 did not keep them. */
 function plannedRows({ folder, run }: ScreenedDataset, name: SourceName): string | undefined {
   const path = planFile(folder, run.run, `${name}.parquet`);
-  return readingOf(run, name) && existsSync(path) ? readParquet(path) : undefined;
+  return run.readings && existsSync(path) ? readParquet(path) : undefined;
 }
 
 async function format1Ids(dataset: ScreenedDataset, released: string): Promise<string[] | undefined> {

@@ -6,7 +6,6 @@ import type { RunRecord } from '../run/run-record.ts';
 import { fieldsSection } from './card-fields.ts';
 import { limitationsSection, methodSection, OPENINGS } from './card-method.ts';
 import { statisticsSection } from './card-statistics.ts';
-import { readingOf } from './enrich-hints.ts';
 import type { GeneratedStats } from './generated-stats.ts';
 import { licenseFrontMatter } from './license.ts';
 import { isDeclaredOwned } from './prompt-origins.ts';
@@ -77,8 +76,8 @@ function restoringSection({ run, files }: CardFacts): string {
   const needed = sources.filter(({ name }) => name !== 'prompts' || job.release.redact);
   const local = needed.filter(({ repo }) => !repo);
   const listed = (some: SourceRecord[]): string => some.map((source) => nounOf(job, source)).join(' and ');
-  const hasExcel = [readingOf(run, 'prompts'), readingOf(run, 'personas')].some((reading) =>
-    reading?.files.some(({ format }) => format === 'xlsx'),
+  const hasExcel = Object.values(run.readings ?? {}).some((reading) =>
+    reading.files.some(({ format }) => format === 'xlsx'),
   );
   const flags = local.map(({ name }) => ` --${name} ${name.toUpperCase()}_FILE`).join('');
   return `## Restoring the ${listed(needed)}

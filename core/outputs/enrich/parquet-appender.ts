@@ -47,7 +47,8 @@ export class ParquetAppender {
     const schema = part.schema.map(writableElement);
     this.footer ??= { ...part, schema, num_rows: 0n, row_groups: [] };
     // DuckDB marks a column as required when it can prove that it has no nulls, which changes how its pages are laid out.
-    if (!isDeepStrictEqual(schema, this.footer.schema)) throw new Error('The parts of a Parquet file differ in schema.');
+    if (!isDeepStrictEqual(schema, this.footer.schema))
+      throw new Error('The parts of a Parquet file differ in schema.');
     this.footer.num_rows += part.num_rows;
     for (const { num_rows, total_byte_size, columns } of part.row_groups) {
       const moved = columns.map((chunk) => movedChunk(chunk, shift));
