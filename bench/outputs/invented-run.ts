@@ -58,14 +58,16 @@ function splicer(): Prose {
 
 /**
  * Evaluation prompts as JSON Lines. One in 100 is a prompt of the run, one in 10 is under eight words, and two in five
- * start with the same instructions. All are spliced from the run's own text, so most of its word runs occur in some.
+ * start with the same instructions. One in five is spliced from the run's own text, so it shares phrases with many rows.
  */
 function writeEvaluationPrompts(path: string, count: number, prose: Prose, runPrompts: string[]): void {
   const instructions = prose(150);
+  const unrelated = splicer();
   const lines = Array.from({ length: count }, (_, n) => {
     if (n % 100 === 0 && runPrompts.length > 0) return runPrompts.pop();
     if (n % 10 === 1) return `${prose(25)} item ${n}`;
-    return n % 5 > 2 ? `${instructions}\n${prose(550)}` : prose(700);
+    if (n % 5 === 2) return prose(700);
+    return n % 5 > 2 ? `${instructions}\n${unrelated(550)}` : unrelated(700);
   });
   writeFileSync(path, jsonLines(lines.map((prompt) => ({ prompt }))));
 }

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { counted } from '../../format.ts';
 import type { UserText } from '../../generate/inputs/chat-files.ts';
 import { excerpt } from '../../generate/inputs/columns.ts';
@@ -16,6 +17,11 @@ export interface EvaluationPrompts {
   texts: Table<UserText>;
   /** The same prompts, in the same order. */
   words: WordList;
+}
+
+interface UserTurns {
+  rowId: bigint;
+  turns: string[];
 }
 
 /** Reads the files of `--decontaminate`. Each user turn in them is one prompt. */
@@ -47,21 +53,18 @@ export async function decontaminate(
     'overlapping_rows',
     'SELECT 0::BIGINT AS rowId, 0 AS prompt LIMIT 0',
   );
-  const userTurns = (side: string): string => `[coalesce(m.content, '') FOR m IN ${side} IF m.role = 'user']`;
+  // A stream reads ahead, so DuckDB fetches the next chunk while this one is searched.
+  const chunks = Readable.from(userTurnsOf(db, await chosenRows(db, parts, remaining)), { highWaterMark: 2 });
   const appender = await db.connection.createAppender(overlaps.name);
   try {
-    for (const [at, rows] of (await chosenRows(db, parts, remaining)).entries()) {
-      const query = `SELECT ${at * MAX_PART_ROWS} + _row AS rowId,
-        list_distinct(list_concat(${userTurns('messages')}, ${userTurns('messages_b')})) AS turns FROM (${rows})`;
-      for await (const chunk of db.chunks<{ rowId: bigint; turns: string[] }>(query)) {
-        signal?.throwIfAborted();
-        for (const { rowId, turns } of chunk) {
-          const prompt = index.find(turns);
-          if (prompt === undefined) continue;
-          appender.appendBigInt(rowId);
-          appender.appendInteger(prompt);
-          appender.endRow();
-        }
+    for await (const chunk of chunks as AsyncIterable<UserTurns[]>) {
+      signal?.throwIfAborted();
+      for (const { rowId, turns } of chunk) {
+        const prompt = index.find(turns);
+        if (prompt === undefined) continue;
+        appender.appendBigInt(rowId);
+        appender.appendInteger(prompt);
+        appender.endRow();
       }
     }
   } finally {
@@ -76,4 +79,13 @@ export async function decontaminate(
   return commonest.map(
     ({ text, count }) => `One evaluation prompt removed ${counted(count, 'row')}: ${excerpt(text)}.`,
   );
+}
+
+/** Streams the user turns of both sides of each row. `partRows` has a query for each part, in order. */
+async function* userTurnsOf(db: Database, partRows: string[]): AsyncGenerator<UserTurns[]> {
+  const turnsIn = (side: string): string => `[coalesce(m.content, '') FOR m IN ${side} IF m.role = 'user']`;
+  for (const [at, rows] of partRows.entries()) {
+    yield* db.chunks<UserTurns>(`SELECT ${at * MAX_PART_ROWS} + _row AS rowId,
+      list_distinct(list_concat(${turnsIn('messages')}, ${turnsIn('messages_b')})) AS turns FROM (${rows})`);
+  }
 }
