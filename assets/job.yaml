@@ -7,9 +7,10 @@ model: glm-5.3 # as your endpoint names it
 
 prompts:
   # source: questions.csv # a file, glob, folder or hf://datasets/... path; the default is UltraChat
+  # use: opening # or brief: the persona writes its own opening from the row; or history: a log is continued
   # column: prompt
   # idColumn: prompt_id # with none, the id is the text's SHA-256
-  # repeat: 1 # conversations for each prompt
+  # repeat: 1 # the number of conversations per prompt
   limit: 100 # raise it or remove it, and run again, to add the rest
 
 # personas:
@@ -29,9 +30,15 @@ prompts:
 #     model: a-cheaper-model
 #     endpoint: local # COLLOQUY_ENDPOINT_LOCAL_URL and COLLOQUY_ENDPOINT_LOCAL_KEY
 
-# concurrency: auto # or a ceiling on calls in flight
+# judge: true # scores each conversation, and withholds those under 4 of 5
+# target: 50 # makes conversations until exactly this many have passed
 
-# prices: # USD a million tokens
+# tools:
+#   source: tools.json # OpenAI function definitions; a model plays the tools
+
+# concurrency: auto # or the most conversations that may be open at once
+
+# prices: # USD per million tokens
 #   glm-5.3: { input: 1.40, cachedInput: 0.26, output: 4.40 }
 # budget:
 #   usd: 50 # or tokens; it covers all runs on the folder

@@ -24,7 +24,7 @@ import { isBlank, trimmed } from './sql-text.ts';
 
 /** Benchmarks have more names for their prompts than training sets do. */
 const USER_TEXT_COLUMNS = [...CHAT_COLUMNS, ...PROMPT_COLUMNS, 'problem', 'query', 'input', 'text'];
-const ANSWER_COLUMNS = ['output', 'response', 'completion', 'answer'];
+const ANSWER_COLUMNS = ['output', 'response', 'completion', 'answer', 'chosen'];
 
 export interface UserText {
   /** The position of its source in `specs`. */

@@ -75,7 +75,12 @@ export async function inspectJob(db: Database, job: Job, options: InspectOptions
   const redone = options.redo ? await readIdFile(access.resolve(options.redo), 'the --redo file') : undefined;
   if (redone?.length === 0) throw new InputError('The --redo file lists no ids. Give one prompt_id per line.');
   const tools = await sharedTools(job, options);
-  const inputs = await loadInputs(db, job, options);
+  // The rows that the folder began with are compared, and an excluded id may be anywhere in the source.
+  const needed =
+    excluded.length > 0
+      ? undefined
+      : job.prompts.limit && Math.max(job.prompts.limit, options.before?.prompts.count ?? 0);
+  const inputs = await loadInputs(db, job, options, needed);
   const { prompts, personas } = inputs;
 
   const { repeat, limit = prompts.count } = job.prompts;

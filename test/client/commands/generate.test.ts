@@ -78,8 +78,36 @@ describe('colloquy generate', () => {
   );
 
   it(
+    'excludes ids from a list too long for a payload or from a file, and lets its worker read only what the job names',
+    withProject(
+      {
+        prompts: Array.from({ length: 35_000 }, (_, n) => ({
+          prompt_id: `${n}`.padStart(64, '0'),
+          prompt: `Why ${n}?`,
+        })),
+      },
+      async ({ run, rows, setJob, path, read }) => {
+        const all = Array.from({ length: 35_000 }, (_, n) => `${n}`.padStart(64, '0'));
+        writeFileSync(path('exclude.txt'), `prompt_id\r\n${all[0]}\r\n`);
+        for (const [exclude, kept] of [
+          [all.slice(1), all[0]],
+          ['exclude.txt', all[1]],
+        ]) {
+          setJob({ prompts: { source: 'prompts.jsonl', limit: 2 }, release: { exclude } });
+          const { status, stderr } = await run();
+          assert.deepEqual([status, ids(await rows())], [0, [kept]], stderr);
+        }
+        assert.deepEqual(
+          new Set(JSON.parse(read('out/private/grants.json')).paths),
+          new Set(['exclude.txt', 'prompts.jsonl', 'personas.jsonl'].map((name) => path(name))),
+        );
+      },
+    ),
+  );
+
+  it(
     'lists a prompt that always gets a 500, and later goes on from the turns that it had paid for',
-    withProject({ simulator: { minMessages: 5 } }, async ({ run, rows, failures, endpoint }) => {
+    withProject({ simulator: { minMessages: 5 } }, async ({ run, rows, failures, endpoint, path }) => {
       endpoint.configure({
         intercept: ({ body, role }) =>
           role === 'assistant' && body.messages.length === 3 && body.messages[0].content.includes('number 2?')
@@ -93,9 +121,15 @@ describe('colloquy generate', () => {
       assert.deepEqual([failure, others], [{ prompt_id: 'p2', kind: 'endpoint_error', turns_kept: 2 }, []]);
       assert.match(cause, /kernel fault/);
 
+      assert.match(first.stderr, /Conversation p2 failed: .*kernel fault/);
+
+      // The same --redo is made again, although the job is unfinished.
+      writeFileSync(path('redo.txt'), 'p0\n');
+      await run(['generate', 'job.json', '--redo', 'redo.txt']);
       endpoint.configure({ intercept: undefined });
-      assert.equal((await run()).status, 0);
-      assert.deepEqual([endpoint.books().served, failures()], [turnsIn(await rows()), []]);
+      assert.equal((await run(['generate', 'job.json', '--redo', 'redo.txt'])).status, 0);
+      const all = await rows();
+      assert.deepEqual([endpoint.books().served, failures()], [turnsIn([...all, all[0], all[0]]), []]);
     }),
   );
 

@@ -25,7 +25,7 @@ describe('a job', () => {
     assert.throws(() => job({ prices: { m: { input: 1, output: 1, cached: 1 } } }), /"prices.m.cached".*cachedInput/);
     assert.throws(() => parseJob({ output: 'o' }), /"model" is missing/);
     assert.throws(() => job({ concurrency: 'many' }), /"concurrency": use "auto"/);
-    assert.throws(() => parseJob(null), /expected keys and values/);
+    assert.throws(() => parseJob('a job'), /expected keys and values/);
     assert.throws(() => job({ roles: { persona: { body: { stream: true } } } }), /roles.persona.body/);
   });
 
@@ -80,7 +80,11 @@ describe('a job', () => {
     );
     assert.deepEqual(after({ seed: 1 }), ['seed was 0 and is now 1']);
     assert.match(after({ model: 'n' })[0], /^model .* was "m" and is now "n"/);
-    assert.match(after({ roles: { assistant: { maxTokens: 100 } } })[0], /roles.assistant.maxTokens may only grow/);
+    assert.deepEqual(after({ roles: { assistant: { maxTokens: 100 } }, judge: true, target: 3 }), []);
+    assert.deepEqual(after({ prompts: { use: 'brief' }, roles: { rival: {} } }), [
+      'prompts.use was "opening" and is now "brief"',
+      'roles.rival was not set and is now "set"',
+    ]);
     assert.deepEqual(after({ roles: { ...before.roles, persona: { system: 'secret' } } }), [
       'roles.persona.system changed',
     ]);

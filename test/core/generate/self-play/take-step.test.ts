@@ -233,7 +233,7 @@ describe('taking a turn', () => {
 
   it('fails a reply that would not fit Temporal, naming the limit', async () => {
     assert.match(
-      (await turn('assistant', ['x'.repeat(400_001)])).ending.failure.cause,
+      (await turn('assistant', [Array.from({ length: 80_000 }, (_, n) => n).join(' ')])).ending.failure.cause,
       /reply passed the limit of 400 KB/,
     );
   });
