@@ -58,8 +58,8 @@ export async function openLedger(db: Database, folder: OutputFolder): Promise<Le
      QUALIFY row_number() OVER (PARTITION BY execution, promptId ORDER BY status <> 'done', savedAt, id) = 1`,
   );
   await db.run(`DROP TABLE ${summaries}`);
-  // DuckDB cannot count a JSON file's rows, and would hash the whole ledger. With joins as written, the left side streams.
-  await db.run(`SET disabled_optimizers = 'build_side_probe_side,join_order'`);
+  // DuckDB cannot count a JSON file's rows, and would hash the whole ledger.
+  await db.joinAsWritten();
   return { lines, executions, spend: await db.all<Spend>(sumOfSpend(`FROM ${executions}`)), unreadableLines };
 }
 

@@ -1,4 +1,5 @@
 import { CATALOG } from '../../combine/catalog.ts';
+import { convertedSources, isOutdated } from '../../combine/converted-source.ts';
 import type { OutputFolder } from '../../storage/folder/output-folder.ts';
 import { combinedShards } from '../../storage/release/read-release.ts';
 import type { Database } from '../../storage/tables/database.ts';
@@ -82,7 +83,13 @@ export async function openCombined(folder: OutputFolder): Promise<OpenedInput> {
       keptColumns: [],
     };
   });
-  return { parts, missing: [], warnings: [] };
+  const warnings = (await convertedSources(folder))
+    .filter(isOutdated)
+    .map(
+      ({ name }) =>
+        `An earlier version converted ${name}, and may have kept rows that it should not. Name it in "colloquy combine" again.`,
+    );
+  return { parts, missing: [], warnings };
 }
 
 /** Stores a query's rows, in order, in a temporary file. Small row groups keep the memory that reading it needs low. */

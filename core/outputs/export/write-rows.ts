@@ -79,12 +79,6 @@ async function writeQuery(db: Database, query: string, file: FileToWrite, rowByt
     const { writeArrow } = await import('./write-arrow.ts');
     return writeArrow(db.chunks(query), file.path, file.signal);
   }
-  if (file.fileType === '.parquet') {
-    // DuckDB would mark a column as required if it can tell that no row has a null, so two exports' schemas could differ.
-    await db.run(
-      `SET disabled_optimizers = ltrim(current_setting('disabled_optimizers') || ',statistics_propagation', ',')`,
-    );
-  }
   const copyOptions = {
     '.jsonl': 'FORMAT json',
     '.jsonl.gz': 'FORMAT json, COMPRESSION gzip',

@@ -14,6 +14,12 @@ export interface DatabaseOptions {
   signal?: AbortSignal;
 }
 
+/**
+ * With statistics, DuckDB marks a Parquet column as required when no row has a null. A file's schema would then depend
+ * on its rows, so that two shards of one dataset could not be read or joined as one.
+ */
+const ALWAYS_DISABLED = 'statistics_propagation';
+
 /** An in-memory DuckDB. Bulk data stays inside it; JavaScript sees small results, or one chunk at a time. */
 export class Database {
   readonly instance: DuckDBInstance;
@@ -29,6 +35,7 @@ export class Database {
     const instance = await DuckDBInstance.create(':memory:', {
       memory_limit: options.memoryLimit ?? '1GB',
       temp_directory: spill.path,
+      disabled_optimizers: ALWAYS_DISABLED,
       autoinstall_known_extensions: 'false',
       ...(options.threads && { threads: String(options.threads) }),
     });
@@ -47,6 +54,11 @@ export class Database {
 
   async run(sql: string): Promise<void> {
     await this.connection.run(sql);
+  }
+
+  /** From now on, the left side of a join streams and the right side is held in memory, whatever DuckDB estimates. */
+  joinAsWritten(): Promise<void> {
+    return this.run(`SET disabled_optimizers = '${ALWAYS_DISABLED},build_side_probe_side,join_order'`);
   }
 
   /** Stores a query's rows under `name`, replacing any table of that name. */
