@@ -118,6 +118,8 @@ describe('on a stock Temporal server', () => {
       }, 'every reply to be recorded');
       victim.child.kill('SIGKILL');
       await until(() => project.endpoint.books().abandoned > 0, 'calls to be lost with the worker');
+      // The endpoint would count a call as served if it had not yet seen its connection close.
+      await Promise.all([victim.ended, sleep(2000)]);
       hold.release();
       await assertWhole(project, await ended, 30);
     }),

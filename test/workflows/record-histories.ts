@@ -1,7 +1,8 @@
 // Records a history of each workflow type. Add the new files beside the old: users' open workflows must still replay.
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { packagePath, VERSION } from '../../core/package.ts';
+import { packagePath } from '../../core/package.ts';
+import { FORMAT } from '../../core/storage/folder/durable-file.ts';
 import { LONG, midway, project, until } from '../support/project.ts';
 import { jsonLines, scratch } from '../support/scratch.ts';
 import { listWorkflows, stockServer, temporal } from '../support/temporal.ts';
@@ -47,7 +48,7 @@ try {
       key === 'stackTrace' ? undefined : value,
     );
     writeFileSync(
-      packagePath('test', 'workflows', 'histories', `${VERSION}-${kind}.json`),
+      packagePath('test', 'workflows', 'histories', `format-${FORMAT}-${kind}.json`),
       `${JSON.stringify(history)}\n`,
     );
   }

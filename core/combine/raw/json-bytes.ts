@@ -13,7 +13,7 @@ function isEscaped(bytes: Buffer, at: number, from = 0): boolean {
   return (at - start) % 2 === 1;
 }
 
-/** Rewrites one JSON array, block by block, as one item a line. */
+/** Rewrites one JSON array, block by block, as one item per line. */
 export class ArrayToLines {
   private depth = 0;
   private inString = false;

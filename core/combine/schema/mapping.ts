@@ -98,8 +98,8 @@ export function jsonStrings(cell: string): string {
   // RE2 cannot look around, so escaped backslashes and whole pairs are respelled to keep them out of the way.
   const plain = String.raw`replace(${cell}, '\\', '\u005c')`;
   const hidden = String.raw`regexp_replace(${plain}, '\\u([dD][89abAB]..)\\u([dD][c-fC-F]..)', '\\U\1\\U\2', 'g')`;
-  const mended = String.raw`replace(regexp_replace(${hidden}, '\\u[dD][89a-fA-F]..', '\\ufffd', 'g'), '\U', '\u')`;
-  return `try(from_json_strict(${mended}, '["VARCHAR"]'))`;
+  const repaired = String.raw`replace(regexp_replace(${hidden}, '\\u[dD][89a-fA-F]..', '\\ufffd', 'g'), '\U', '\u')`;
+  return `try(from_json_strict(${repaired}, '["VARCHAR"]'))`;
 }
 
 export const UUID_NAMESPACE = '3f0b7c1e-9a54-4d2b-8c67-5e1d0a4b92f3';

@@ -8,13 +8,19 @@ import { readSmallText } from './small-text.ts';
 export async function readJobFile(path: string): Promise<{ job: Job; base: string }> {
   let written: unknown;
   try {
-    written = parseAsTyped(await readSmallText(path));
+    written = parseAsTyped(withoutPasteMarks(await readSmallText(path)));
   } catch (error) {
     throw new InputError(
       `Cannot read the job ${path}: ${messageOf(error).trim()}\nCorrect it, or write a new one with "colloquy init".`,
     );
   }
   return { job: parseJob(written), base: dirname(resolve(path)) };
+}
+
+/** A job that was copied from a web page or a chat can have a code fence around it, and no-break spaces around its keys. */
+function withoutPasteMarks(text: string): string {
+  const unfenced = /^\s*```\w*(\n[^]*\n)```\s*$/.exec(text)?.[1] ?? text;
+  return unfenced.replace(/^[ \u00a0-]*(?:[\w"]+:[ \u00a0]*)?/gm, (start) => start.replaceAll('\u00a0', ' '));
 }
 
 /**

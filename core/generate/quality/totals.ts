@@ -34,7 +34,7 @@ export interface QualityTotals {
 
 type Sums = Omit<QualityTotals, 'lexicalDiversity' | 'userOpenings' | 'assistantOpenings'>;
 
-/** `table` has a column for every count and flag, and the first words of each side's turns, one turn a line. */
+/** `table` has a column for every count and flag, and the first words of each side's turns, one turn per line. */
 export async function totalsOf(
   db: Database,
   table: Table<{ withheld: Withheld | null; from_brief: boolean; user_openings: string; assistant_openings: string }>,

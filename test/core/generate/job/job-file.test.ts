@@ -38,6 +38,11 @@ describe('a job file', () => {
     assert.equal((await read(Buffer.from(`\ufeff${HEAD.replaceAll('\n', '\r\n')}`, 'utf16le'))).model, 'm');
   });
 
+  it('is read as it is pasted from a web page, and keeps the spaces inside its texts', async () => {
+    const pasted = `\`\`\`yaml\n${HEAD}release:\n\u00a0\u00a0title:\u00a0Le\u00a0jeu\n\`\`\`\n`;
+    assert.equal((await read(pasted)).release.title, 'Le\u00a0jeu');
+  });
+
   it('is refused if an anchor refers to itself', async () => {
     await assert.rejects(read(`${HEAD}roles: { assistant: { body: &loop { again: *loop } } }`), {
       name: 'InputError',
