@@ -12,14 +12,12 @@ export class EmbeddedRun {
   readonly output: OutputFolder;
   readonly folder: string;
   readonly url: string;
+  readonly log: string;
 
-  constructor(
-    folder: string,
-    url: string,
-    readonly log = join(folder, 'colloquy.log'),
-  ) {
+  constructor(folder: string, url: string, log = join(folder, 'colloquy.log')) {
     this.folder = folder;
     this.url = url;
+    this.log = log;
     this.output = new OutputFolder(join(folder, 'out'));
     // The server is built to outlive a killed command.
     lastRites.add(this.killServer);
