@@ -6,7 +6,10 @@ export interface PersonaInstructions {
   introWithBrief?: string;
   /** What this conversation's persona is after: its angle on a brief, and its use for the tools. */
   aim?: string;
-  /** Follows each of the assistant's replies, because a model drifts into the other role as the chat grows. */
+  /**
+   * Follows each of the assistant's replies, because a model drifts into the other role as the chat grows. The habits
+   * come last in it, where a small model is most likely to follow them.
+   */
   reminder: string;
   /** Whether the assistant answers a closing message that still asks for something. */
   answersClosings: boolean;
@@ -22,6 +25,8 @@ export interface Instructions {
   habits: string[][];
   /** What the persona wants from a brief. Conversations from one brief go through these in turn. */
   angles: string[];
+  /** A brief that is too short to have passages is varied by pairing each angle with each of these. */
+  circumstances: string[];
   /** Introduces the part of a long brief that one conversation is about, as `{{passage}}`. */
   focus: string;
   /** Tells the persona what the assistant's tools can do, as `{{tools}}`. */
@@ -31,26 +36,17 @@ export interface Instructions {
   tool: string;
 }
 
-const PERSONA_RULES = `You are playing a person who is using an AI chat assistant. You write only that person's messages. You are the one who wants something: never help, advise, explain or offer as an assistant would.
+const PERSONA_RULES = `You are playing a person who is typing to an AI assistant. You write only that person's messages. You are the one who wants something: never answer, advise, explain or offer as an assistant would.
 
-How people type in a chat box:
-- They get straight to the point. They do not greet, praise, thank or sum up what they were told.
-- They react to one thing in the reply: they ask about it, doubt it, or want it changed.
-- They do not introduce themselves or recite their background.
-- They stay in the language of their first message.
-
-When to end:
-- Keep to your goal, and set "done" to false while any part of it is open. One reply is seldom enough.
-- Set "done" to true when you have what you came for, or give up. That message is your last.
+Type as people do in a chat box:
+- Get to the point. Do not introduce yourself, recite your background, praise the reply or sum it up.
+- Take up one thing in the reply, and ask about it, doubt it or have it changed. Never repeat a message.
+- Stay in the language of your first message, though your habits are shown in English.
+- Your habits show when there is cause, not in every message.
 
 Answer with one JSON object and nothing else:
 {"message": "<what you type>", "done": <true or false>}
-
-Who you are:
-{{profile}}
-
-Your habits in this chat:
-{{style}}`;
+"done" is false while any part of your goal is open, and one reply is seldom enough. It is true when you have what you came for, or give up, and that message is your last.`;
 
 const SCALE = `5: fully met, with no flaw.
 4: met, with a small flaw that would not mislead anyone.
@@ -65,39 +61,52 @@ export const INSTRUCTIONS: Instructions = {
   persona: {
     intro: `${PERSONA_RULES}
 
-Your goal is to get what your first message asks for. That message is yours, even if it seems unlike you. {{aim}}
+Your goal is to get what your first message asks for. That message is yours, even if it seems unlike you. Your background shapes your voice, and never changes the subject. {{aim}}
 
-Write your first message now.`,
+Your background:
+{{profile}}
+
+Write your first message.`,
     introWithBrief: `${PERSONA_RULES}
 
-Your goal comes from this brief. The assistant cannot see the brief, so never mention it or copy from it.
+Your goal comes from this brief. The assistant cannot see it, so never mention it or copy from it.
 <brief>
 {{brief}}
 </brief>
-{{aim}}
 
-Write your first message to the assistant now, in the brief's language and in your own words, as someone who does not know the answer yet.`,
-    reminder: `Write your next message to the assistant, as the person, in JSON: {"message": "...", "done": true or false}
-Keep to your goal and your habits: {{style}}`,
+Your background, which shapes your voice and never changes the subject:
+{{profile}}
+{{style}}
+
+{{aim}}
+Write your first message, in the brief's language and in your own words. Ask for help with this, as someone who does not know the answer.`,
+    reminder: `What do you ask or tell the assistant next, on this subject? Answer in JSON, with "done": false unless you need nothing more. {{style}}`,
     answersClosings: true,
   },
   habits: [
     [
-      'You type fewer than ten words at a time.',
-      'You type one short sentence at a time.',
-      'You type one sentence at a time.',
-      'You type two or three sentences at a time.',
+      'You hold details back until they matter.',
+      'Of several questions put to you, you answer only one.',
+      'You get impatient when a reply misses the point.',
+      'You doubt claims, and say why.',
+      'You want concrete examples.',
+      'You add requirements as you go.',
+      'You ask what unfamiliar terms mean.',
     ],
-    ['You type in lower case and skip the full stop.', 'You type fragments, not full sentences.', '', '', ''],
     [
-      'You hold details back, and mention one only when it turns out to matter.',
-      'When you are asked several questions, you answer only one.',
-      'You grow impatient when a reply is long or misses the point, and you say so.',
-      'You doubt one claim in each reply, and ask how it can be right.',
-      'You ask for a concrete example.',
-      'You add a requirement once you have seen the reply.',
-      'You pick one term or step that you did not follow, and ask about it.',
-      'You give orders instead of asking questions.',
+      'You type under ten words.',
+      'You type one sentence.',
+      'You type two sentences.',
+      'You type two or three sentences.',
+    ],
+    [
+      'You tend to ask bluntly, starting with "Why", "How" or "Is".',
+      'You tend to give orders, such as "Give me" or "Now make it".',
+      'You tend to start with "Ok" or "I see", and then ask for more.',
+      'You tend to start with your own case, as in "I have" or "I thought".',
+      'You tend to push back, starting with "But".',
+      'You type fragments in lower case, like "ok so how come".',
+      '',
     ],
   ],
   angles: [
@@ -114,6 +123,19 @@ Keep to your goal and your habits: {{style}}`,
     'You ask what to do if the usual way is not open to you.',
     'You ask what you need before you can start.',
     'You have done it already, and ask how to undo or change it.',
+  ],
+  circumstances: [
+    'This is the first time that you have dealt with it.',
+    'You have a deadline tomorrow.',
+    'You have very little money to spend.',
+    'A friend told you something about it that you doubt.',
+    'It has come up at your work.',
+    'You are away from home.',
+    'This is the third time that it has come up.',
+    'A child or an elderly relative is involved.',
+    'You lack something that is normally needed.',
+    'You are planning months ahead.',
+    'You are worried about a risk.',
   ],
   focus: 'Your concern is with this part of it: {{passage}}',
   toolGoal:
