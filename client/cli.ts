@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
+import { calibrateCommand } from './commands/calibrate.ts';
 import { combineCommand } from './commands/combine.ts';
 import { demoCommand } from './commands/demo.ts';
 import { enrichCommand } from './commands/enrich.ts';
@@ -24,6 +25,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   demoCommand,
   initCommand,
   previewCommand,
+  calibrateCommand,
   generateCommand,
   statusCommand,
   stopCommand,

@@ -6,6 +6,7 @@ export { status, type Status } from './status.ts';
 export { stop, type StopOptions } from './stop.ts';
 export { InterruptedError } from './exit-status.ts';
 export { ColloquyError, InputError } from '../core/errors.ts';
+export { calibrate, type CalibrateOptions, type Calibration } from '../core/outputs/calibrate/calibrate.ts';
 export { enrich } from '../core/outputs/enrich/enrich.ts';
 export { exportDataset, type ExportRequest, type ExportResult } from '../core/outputs/export/export-dataset.ts';
 export { publishRelease, type Published, type PublishOptions } from '../core/outputs/publish/publish-release.ts';

@@ -9,6 +9,11 @@ export const DEFAULT_CRITERIA = {
 const DEFAULT_MIN_SCORE = 4;
 const MAX_CRITERIA = 20;
 
+/** The criteria by which two replies are compared. `in_role` is about the user, who is the same for both. */
+export function comparisonCriteria({ in_role: _, ...criteria }: Record<string, string>): Record<string, string> {
+  return criteria;
+}
+
 /** A criterion becomes a column for `--where`, so its name must work in SQL without quotes. */
 const criterionName = z.string().regex(/^[a-z][a-z0-9_]{0,39}$/i, 'use a letter, then letters, digits and "_"');
 const SCORE_RANGE = 'a score is from 1 to 5';
@@ -38,7 +43,8 @@ const settings = section({
     const message = `there is no such criterion. The criteria are: ${Object.keys(criteria).join(', ')}`;
     context.addIssue({ code: 'custom', path: ['minScore', key], input: key, message });
   }
-  const floorOf = (key: string): number => (isOneForAll ? minScore : (minScore[key] ?? DEFAULT_MIN_SCORE));
+  const floorOf = (key: string): number =>
+    isOneForAll ? minScore : (new Map(Object.entries(minScore)).get(key) ?? DEFAULT_MIN_SCORE);
   return { criteria, minScore: Object.fromEntries(Object.keys(criteria).map((key) => [key, floorOf(key)])) };
 });
 
