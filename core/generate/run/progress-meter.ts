@@ -1,4 +1,4 @@
-import { tokensOf } from '../../model/spend.ts';
+import { tokensOf, type Spend } from '../../model/spend.ts';
 import { usdOf } from '../job/cost.ts';
 import type { Progress } from './progress.ts';
 import type { RunRecord } from './run-record.ts';
@@ -27,9 +27,6 @@ export class ProgressMeter {
     const [closedTokens, closedUsd] = [tokensOf(tally.spend), usdOf(tally.spend, prices)];
     const unclosed = run.queued - tally.closed;
     const toGo = target ? Math.min(conversationsToTarget(target, tally.acceptance), unclosed) : unclosed;
-    const finished = run.doneBefore + tally.done;
-    const atTheEnd = (soFar?: number): number | undefined =>
-      soFar && finished > 0 ? soFar * (1 + toGo / finished) : undefined;
     return {
       run: run.run,
       at,
@@ -47,13 +44,26 @@ export class ProgressMeter {
           : {
               rows: target,
               accepted: Math.min(tally.acceptance.accepted, target),
-              projectedTokens: atTheEnd(closedTokens),
-              projectedUsd: atTheEnd(closedUsd),
+              projectedTokens: this.projectedTotal(toGo, tokensOf),
+              projectedUsd: this.projectedTotal(toGo, (spend) => usdOf(spend, prices)),
             },
       perMinute: perMs && perMs * 60_000,
       secondsLeft: perMs && (phase === 'stopping' ? tally.open : toGo) / perMs / 1000,
       phase,
     };
+  }
+
+  /** What the job will have spent after `toGo` more conversations. Those that only lack a verdict cost only that. */
+  private projectedTotal(toGo: number, amountOf: (spend: Spend[]) => number | undefined): number | undefined {
+    const { doneBefore, checkedBefore, spentBefore } = this.run;
+    const { done, spend } = this.tally;
+    const unjudged = Math.max(doneBefore - (checkedBefore?.checked ?? doneBefore), 0);
+    const verdictsToGo = Math.min(Math.max(unjudged - done, 0), toGo);
+    const texts = doneBefore + Math.max(done - unjudged, 0);
+    const soFar = amountOf(spend);
+    if (!soFar || texts === 0 || (verdictsToGo > 0 && done === 0)) return undefined;
+    const perVerdict = verdictsToGo > 0 ? (soFar - (amountOf(spentBefore) ?? 0)) / done : 0;
+    return soFar + verdictsToGo * perVerdict + ((toGo - verdictsToGo) * soFar) / texts;
   }
 
   private closedPerMs(at: number): number | undefined {
