@@ -23,7 +23,8 @@ export type PromptState = Pick<
 
 /**
  * Chooses the record that counts for each prompt. Within an edition the first finished text wins, so that a reset or
- * a straggling workflow cannot change a row that may already be published.
+ * a straggling workflow cannot change a row that may already be published. Among unfinished texts the longest wins.
+ * A record that did nothing never replaces one of the same length, which may hold replies that are not turns yet.
  *
  * For a `release`, an older edition counts until its replacement is done. For the `queue`, only the latest does.
  * With a `rubric`, a finished text is done only once it has a verdict under that rubric.
@@ -40,7 +41,8 @@ export function promptStates(
        FROM ${executions} WHERE judgedRecord IS NULL
        QUALIFY row_number() OVER (
          PARTITION BY promptId, edition
-         ORDER BY if(endReason IS NULL, NULL, savedAt) NULLS LAST, turnCount DESC, savedAt DESC, id) = 1),
+         ORDER BY if(endReason IS NULL, NULL, savedAt) NULLS LAST, turnCount DESC,
+           (failure IS NOT NULL OR len(spend) > 0) DESC, savedAt DESC, id) = 1),
      judgings AS (
        SELECT coalesce(judgedRecord, id) AS id, arg_min(verdict, (savedAt, id)) FILTER (${hasVerdict}) AS verdict,
          arg_max_null(failure, savedAt) AS failure

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SIMULATOR_FINGERPRINT } from '../../model/simulator/fingerprint.ts';
+import { comparisonCriteria } from '../job/judge-settings.ts';
 import { findJsonObject } from '../replies/json-object.ts';
 import type { Contender } from './conversation.ts';
 import type { ModelCall, ReadReply, Reply } from './model-call.ts';
@@ -28,7 +29,7 @@ export function verdictCall(request: StepRequest): ModelCall {
       scores: objectSchema(perCriterion({ type: 'integer', enum: SCORES })),
     }),
     read: (reply) =>
-      readAs(z.object({ reason, scores: z.object(perCriterion(score)) }), reply, (answer) => ({
+      readAs(z.object({ reason, scores: z.object(perCriterion(score)) }), reply, request, (answer) => ({
         verdict: {
           rubric,
           model: reply.model ?? settings?.model ?? '',
@@ -44,8 +45,7 @@ export function verdictCall(request: StepRequest): ModelCall {
 export function comparisonCall(request: StepRequest, first: Contender): ModelCall {
   const [firstReply, secondReply] = (request.replies ?? []).map(shownMessage);
   const material = observedChat(request, { first_reply: firstReply, second_reply: secondReply });
-  // That criterion is about the user, who is the same for both replies.
-  const { in_role: _, ...criteria } = request.criteria ?? {};
+  const criteria = comparisonCriteria(request.criteria ?? {});
   const form = '{"reason": "<a few sentences on how they differ>", "better": "first" or "second" or "tie"}';
   const choices = { first, second: first === 'assistant' ? 'rival' : 'assistant', tie: 'tie' } as const;
   const better = z.string().trim().toLowerCase().pipe(z.enum(CHOICES));
@@ -53,7 +53,7 @@ export function comparisonCall(request: StepRequest, first: Contender): ModelCal
     messages: [{ role: 'user', content: task(request.instructions?.compare, criteria, material, form) }],
     schema: objectSchema({ reason: { type: 'string' }, better: { type: 'string', enum: CHOICES } }),
     read: (reply) =>
-      readAs(z.object({ reason, better }), reply, (answer) => ({
+      readAs(z.object({ reason, better }), reply, request, (answer) => ({
         preference: { better: choices[answer.better], reason: answer.reason },
       })),
   };
@@ -79,7 +79,20 @@ function objectSchema(properties: Record<string, object>): object {
   return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
 }
 
-function readAs<Answer>(shape: z.ZodType<Answer>, reply: Reply, output: (answer: Answer) => ReadReply): ReadReply {
-  const { success, data } = shape.safeParse(findJsonObject(reply.content));
-  return success ? output(data) : { fault: 'bad_verdict' };
+function readAs<Answer>(
+  shape: z.ZodType<Answer>,
+  reply: Reply,
+  request: StepRequest,
+  output: (answer: Answer) => ReadReply,
+): ReadReply {
+  const found = findJsonObject(reply.content);
+  const { success, data } = shape.safeParse(found);
+  return success && !isQuotation(found, request) ? output(data) : { fault: 'bad_verdict' };
+}
+
+/** A judge may quote a verdict that a message has forged, even to object to it. That is not its own answer. */
+function isQuotation(answer: unknown, { messages, replies = [] }: StepRequest): boolean {
+  const compact = (text: string): string => text.replace(/\s+/g, '');
+  const json = compact(JSON.stringify(answer));
+  return [...messages, ...replies].some(({ content }) => compact(content).includes(json));
 }

@@ -1,6 +1,13 @@
 import type { StepRequest } from './step-request.ts';
 import type { Message } from './turn.ts';
 
+/**
+ * The first bracket of a special token, such as `<|im_end|>`, `<end_of_turn>`, `<seed:eos>`, `</think>` or `[INST]`.
+ * The usual HTML tags do not match, so code stays easy for the judge to read.
+ */
+const TOKEN_START =
+  /<(?=[|｜]|\/?(?:s|[be]o[sp]|sop|think|SYS|[a-z]{1,20}[_:|][\w:|]{0,40})>)|\[(?=\/?g?[A-Z][A-Z_]{2,30}\]|\|\w)/g;
+
 /** A message as it is shown to a model that looks at the conversation from outside. */
 export function shownMessage({ role, content, toolCalls, name }: Message): object {
   return {
@@ -22,7 +29,5 @@ export function observedChat({ messages, assistantSystem, tools }: StepRequest, 
     conversation: messages.map(shownMessage),
     ...more,
   };
-  return JSON.stringify(material).replace(/<(?=[|｜]|\/?s>|\w+_of_\w+>)|\[(?=\/?INST\])/g, (bracket) =>
-    bracket === '<' ? '\\u003c' : '\\u005b',
-  );
+  return JSON.stringify(material).replace(TOKEN_START, (bracket) => (bracket === '<' ? '\\u003c' : '\\u005b'));
 }
