@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { InputContext } from '../core/generate/inputs/input-context.ts';
+import type { InspectedJob } from '../core/generate/run/inspect-job.ts';
 import type { McpServers } from '../core/generate/tools/mcp-servers.ts';
 import type { Environment } from '../core/model/endpoints.ts';
 import type { Models } from '../core/model/models.ts';
@@ -24,6 +25,8 @@ export interface Store {
   access: FileAccess;
   /** Set for the worker inside a command such as `generate`, which makes calls for that one folder only. */
   folderId?: string;
+  /** Hands over the inputs that such a command has already read for this request. The caller closes their database. */
+  takeCheckedJob?: (request: object) => InspectedJob | undefined;
   onDownload?: InputContext['onProgress'];
 }
 

@@ -5,6 +5,7 @@ import { screenConversations } from '../core/generate/quality/screen-conversatio
 import type { RunRef } from '../core/generate/run/assignment.ts';
 import { hasBudget } from '../core/generate/run/budget-gate.ts';
 import { openDataset } from '../core/generate/run/conversation-tables.ts';
+import type { InspectedJob } from '../core/generate/run/inspect-job.ts';
 import { needsUrl } from '../core/generate/run/job-endpoints.ts';
 import type { RunRecord } from '../core/generate/run/run-record.ts';
 import { checkSameDataset } from '../core/generate/run/same-dataset.ts';
@@ -14,7 +15,7 @@ import { carryPlanOver, writePlan } from '../core/generate/run/write-plan.ts';
 import type { FolderRecord, OutputFolder } from '../core/storage/folder/output-folder.ts';
 import { Database } from '../core/storage/tables/database.ts';
 import { SEARCH_ATTRIBUTES } from '../temporal-config/names.ts';
-import { checkJob, type CheckedJob } from './check-job.ts';
+import { checkJob } from './check-job.ts';
 import type { StoreDependencies } from './dependencies.ts';
 import { failWorkflowOnError } from './heartbeat.ts';
 import type { OpenRuns } from './open-runs.ts';
@@ -51,7 +52,7 @@ export function createPlanningActivities(dependencies: StoreDependencies, runs: 
       db: Database;
       folder: OutputFolder;
       signal: AbortSignal;
-      check: () => Promise<CheckedJob>;
+      check: () => Promise<InspectedJob>;
     }) => Promise<T>,
   ): Promise<T> {
     return failWorkflowOnError(dependencies, async (signal) => {
@@ -60,9 +61,11 @@ export function createPlanningActivities(dependencies: StoreDependencies, runs: 
       if (request.folderId) await folder.expect(request.folderId);
       const exists = await folder.check('generate');
       const options = { access: store.access, onProgress: store.onDownload, redo: request.redo, signal, env, folder };
-      return Database.with({ spillIn: exists && folder.private(), signal }, (db) =>
-        work({ db, folder, signal, check: () => checkJob(db, job, options) }),
-      );
+      const handedOver = store.takeCheckedJob?.(request);
+      await using db = handedOver?.db ?? (await Database.open({ spillIn: exists && folder.private(), signal }));
+      const check = async (): Promise<InspectedJob> =>
+        handedOver ? { ...handedOver, job } : checkJob(db, job, options);
+      return await work({ db, folder, signal, check });
     });
   }
 

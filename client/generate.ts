@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { defaultPayloadConverter, fromPayloadsAtIndex } from '@temporalio/common';
-import { checkJob } from '../activities/check-job.ts';
+import { checkJob, type CheckedJob } from '../activities/check-job.ts';
 import { describe } from '../activities/ownership.ts';
 import type { PlanRequest } from '../activities/planning.ts';
 import { InputError } from '../core/errors.ts';
@@ -65,14 +65,17 @@ export async function generate(input: JobInput, options: GenerateOptions = {}): 
 
   checkSize({ ...job, release: { ...job.release, exclude: [] } });
   const folder = new OutputFolder(resolve(base, job.output));
-  const { plan, paths } = await inspect(job, folder, options);
+  const exists = await folder.check('generate');
+  await using db = await Database.open({ spillIn: exists && folder.private(), signal: options.signal });
+  const { checked, paths } = await inspect(db, job, folder, options);
+  const plan = { ...checked.found, job, destinations: checked.destinations };
   await options.onPlan?.({ ...plan, folder: folder.path, isFirstRun: !(await readRun(folder)) });
   if (options.signal?.aborted) throw interrupted();
   await folder.create('generate');
   await grant(folder, paths);
   const release = { ...job.release, exclude: await portableExclude(folder, plan.excluded) };
 
-  return Session.onFolder(folder, options, async (session) => {
+  return await Session.onFolder(folder, options, async (session) => {
     const store = await commandStore(session, folder);
     const { sources, prompts, personas, tools, excluded, redoDigest, licenseText } = plan;
     // A run that was held is planned again, which wakes the conversations that are waiting for their next retry.
@@ -89,8 +92,23 @@ export async function generate(input: JobInput, options: GenerateOptions = {}): 
     };
     const start = async () =>
       (await joinOwner(session, folder, request)) ?? startOrAmend(session, store.workflowId, request);
-    const [handle] = await Promise.all([session.retryWhileServerIsDown(start), session.serve(store)]);
-    const summary = await session.result(handle, reportProgress(session, folder, options));
+    // Reading large inputs takes most of the time to the first call, so this process's worker does not read them again.
+    let unclaimed: CheckedJob | undefined = checked;
+    function takeCheckedJob(planned: object): CheckedJob | undefined {
+      const taken = JSON.stringify(planned) === JSON.stringify(request) ? unclaimed : undefined;
+      if (taken) unclaimed = undefined;
+      return taken;
+    }
+    const [handle] = await Promise.all([
+      session.retryWhileServerIsDown(start),
+      session.serve({ ...store, takeCheckedJob }),
+    ]);
+    // A run that was open already may never need them.
+    const onProgress = (progress: Progress): void => {
+      void takeCheckedJob(request)?.db[Symbol.asyncDispose]();
+      options.onProgress?.(progress);
+    };
+    const summary = await session.result(handle, reportProgress(session, folder, { onProgress }));
     return { ...summary, folder: folder.path, uiUrl: session.server?.uiUrl };
   });
 }
@@ -112,10 +130,11 @@ export function reportProgress(
 
 /** The same checks as `planRun`, made first so that bad input starts no server and leaves no folder. */
 async function inspect(
+  db: Database,
   job: Job,
   folder: OutputFolder,
   options: GenerateOptions,
-): Promise<{ plan: Plan; paths: Set<string> }> {
+): Promise<{ checked: CheckedJob; paths: Set<string> }> {
   const { base = '.', env = process.env, signal, onDownload: onProgress } = options;
   const paths = new Set<string>();
   const access = {
@@ -125,12 +144,11 @@ async function inspect(
       return full;
     },
   };
-  const exists = await folder.check('generate');
-  return Database.with({ spillIn: exists && folder.private(), signal }, async (db) => {
-    const redo = options.redo && resolve(options.redo);
-    const { found, destinations } = await checkJob(db, job, { access, env, folder, redo, signal, onProgress });
-    return { plan: { ...found, job, destinations }, paths };
-  }).catch((error: unknown) => Promise.reject(signal?.aborted ? interrupted() : error));
+  const redo = options.redo && resolve(options.redo);
+  const checked = await checkJob(db, job, { access, env, folder, redo, signal, onProgress }).catch((error: unknown) => {
+    throw signal?.aborted ? interrupted() : error;
+  });
+  return { checked, paths };
 }
 
 /** A long list of ids would not fit in the workflow's input, so it goes by a file in the folder. */

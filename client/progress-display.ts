@@ -38,7 +38,7 @@ export class ProgressDisplay {
   };
 
   readonly download = ({ file, bytes, total }: { file: string; bytes: number; total: number }): void => {
-    this.update(bytes, total, `Downloading ${formatBytes(bytes)} of ${formatBytes(total)}: ${file}`);
+    this.update(bytes, total, `Loading ${formatBytes(bytes)} of ${formatBytes(total)}: ${file}`);
   };
 
   clear(): void {

@@ -27,8 +27,8 @@ export interface PromptRow {
   promptId: string;
   /** The opening, the brief, or the first user message of a log. */
   prompt: string;
-  /** Its values of the job's `templateColumns`, and of its `extraColumns`. */
-  vars: string[];
+  /** Its values of the job's `templateColumns`, and of its `extraColumns`. A null stands for the prompt itself. */
+  vars: (string | null)[];
   extras: string[];
   /** The row's own system turn. It is null if the job sets the assistant's system prompt. */
   system: string | null;
@@ -112,11 +112,14 @@ export async function loadPrompts(
   }
   if (personas) await refuseUnmatched(db, rows, personas, match, options.limit);
 
+  // A brief is often a long document that the system prompt holds too, and one copy of it is enough.
+  const stored = (values: string[]): string =>
+    values.map((value) => (options.use === 'brief' ? `nullif(${value}, ${prompt})` : value)).join(', ');
   const { table, count } = await numberRows<PromptRow>(
     db,
     rows,
     'prompts',
-    `${id} AS promptId, ${prompt} AS prompt, [${varValues.join(', ')}]::VARCHAR[] AS vars,
+    `${id} AS promptId, ${prompt} AS prompt, [${stored(varValues)}]::VARCHAR[] AS vars,
      [${extraValues.join(', ')}]::VARCHAR[] AS extras, ${system} AS system, ${history} AS history, tools,
      ${matchKeyOf(match)} AS matchKey`,
   );

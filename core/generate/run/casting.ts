@@ -57,7 +57,7 @@ export async function castConversations<Row extends Pick<PlanRow, 'promptId' | '
       system: system ?? undefined,
       history: history ? parseWithoutNulls<Message[]>(history) : undefined,
       tools: tools ? rowDefinitions(tools, sourceId) : undefined,
-      columns: new Map(names.map((name, column) => [name, values[column] ?? ''])),
+      columns: new Map(names.map((name, column) => [name, values[column] ?? prompt])),
     });
     return { ...row, persona, script };
   });

@@ -93,8 +93,10 @@ async function writeQueue(
     FROM ${queue}`);
 
   const copy = (name: string, query: string, options = 'ROW_GROUP_SIZE 2048'): Promise<void> =>
-    replaceFile(pathOf(name), (draft) => db.run(`COPY (${query}) TO ${text(draft)} (FORMAT parquet, ${options})`));
-  await copy('plan', `SELECT ordinal, promptId, sourceId FROM ${plan} ORDER BY ordinal`);
+    replaceFile(pathOf(name), (draft) =>
+      db.run(`COPY (${query}) TO ${text(draft)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, ${options})`),
+    );
+  await copy('plan', `SELECT ordinal, promptId, sourceId FROM ${plan}`, 'ROW_GROUP_SIZE 122880');
   await copy('personas', placedPersonas(inputs.personas.table.name));
   await copy('prompts', `FROM ${inputs.prompts.table} WHERE ordinal < ${job.prompts.limit ?? inputs.prompts.count}`);
   await copy('queue', `SELECT slot, promptId, sourceRow, copy, edition FROM ${queue} ORDER BY slot`);

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { tmpdir } from 'node:os';
 import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import { chunkSweeper } from './chunk-sweeper.ts';
@@ -21,35 +22,43 @@ export interface DatabaseOptions {
 const ALWAYS_DISABLED = 'statistics_propagation';
 
 /** An in-memory DuckDB. Bulk data stays inside it; JavaScript sees small results, or one chunk at a time. */
-export class Database {
+export class Database implements AsyncDisposable {
   readonly instance: DuckDBInstance;
   readonly connection: DuckDBConnection;
+  private readonly resources: AsyncDisposableStack;
 
-  private constructor(instance: DuckDBInstance, connection: DuckDBConnection) {
+  private constructor(instance: DuckDBInstance, connection: DuckDBConnection, resources: AsyncDisposableStack) {
     this.instance = instance;
     this.connection = connection;
+    this.resources = resources;
   }
 
-  static async with<T>(options: DatabaseOptions, work: (db: Database) => Promise<T>): Promise<T> {
-    await using spill = await createSpillFolder(options.spillIn ?? tmpdir());
+  static async open({ spillIn, memoryLimit = '1GB', threads, signal }: DatabaseOptions): Promise<Database> {
+    await using resources = new AsyncDisposableStack();
+    const spill = resources.use(await createSpillFolder(spillIn ?? tmpdir()));
     const instance = await DuckDBInstance.create(':memory:', {
-      memory_limit: options.memoryLimit ?? '1GB',
+      memory_limit: memoryLimit,
       temp_directory: spill.path,
       disabled_optimizers: ALWAYS_DISABLED,
       autoinstall_known_extensions: 'false',
-      ...(options.threads && { threads: String(options.threads) }),
+      ...(threads && { threads: String(threads) }),
     });
-    const db = new Database(instance, await instance.connect());
-    const interrupt = (): void => db.connection.interrupt();
-    options.signal?.addEventListener('abort', interrupt);
-    try {
-      await db.run(`SET GLOBAL TimeZone = 'UTC'`);
-      return await work(db);
-    } finally {
-      options.signal?.removeEventListener('abort', interrupt);
-      db.connection.closeSync();
-      instance.closeSync();
-    }
+    resources.defer(() => instance.closeSync());
+    const connection = await instance.connect();
+    resources.defer(() => connection.closeSync());
+    if (signal && !signal.aborted) resources.use(addAbortListener(signal, () => connection.interrupt()));
+    await connection.run(`SET GLOBAL TimeZone = 'UTC'`);
+    return new Database(instance, connection, resources.move());
+  }
+
+  static async with<T>(options: DatabaseOptions, work: (db: Database) => Promise<T>): Promise<T> {
+    await using db = await Database.open(options);
+    return await work(db);
+  }
+
+  /** Closing it again does nothing. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.resources.disposeAsync();
   }
 
   async run(sql: string): Promise<void> {
