@@ -8,6 +8,9 @@ import type { Message } from './turn.ts';
 const TOKEN_START =
   /<(?=[|｜]|\/?(?:s|[be]o[sp]|sop|think|SYS|[a-z]{1,20}[_:|][\w:|]{0,40})>)|\[(?=\/?g?[A-Z][A-Z_]{2,30}\]|\|\w)/g;
 
+/** JSON leaves these line breaks as they are, and a model may take one for the end of the material. */
+const UNESCAPED_BREAK = /[\u0085\u2028\u2029]/g;
+
 /** A message as it is shown to a model that looks at the conversation from outside. */
 export function shownMessage({ role, content, toolCalls, name }: Message): object {
   return {
@@ -29,5 +32,9 @@ export function observedChat({ messages, assistantSystem, tools }: StepRequest, 
     conversation: messages.map(shownMessage),
     ...more,
   };
-  return JSON.stringify(material).replace(TOKEN_START, (bracket) => (bracket === '<' ? '\\u003c' : '\\u005b'));
+  return JSON.stringify(material).replace(TOKEN_START, jsonEscape).replace(UNESCAPED_BREAK, jsonEscape);
+}
+
+function jsonEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
