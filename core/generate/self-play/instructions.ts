@@ -1,4 +1,7 @@
-/** How the persona is told to play. The texts are templates for `{{profile}}`, `{{style}}`, `{{brief}}` and `{{aim}}`. */
+/**
+ * How the persona is told to play. The texts are templates for `{{profile}}`, `{{brief}}`, `{{aim}}`, `{{style}}` (all
+ * of its habits) and `{{typing}}` (the first habit alone).
+ */
 export interface PersonaInstructions {
   /** The first message of each request. What is the same for every conversation comes first, so that prefix caches hit. */
   intro: string;
@@ -21,7 +24,10 @@ export interface PersonaInstructions {
  */
 export interface Instructions {
   persona: PersonaInstructions;
-  /** Each conversation draws one habit from each group. An empty one leaves that matter open. */
+  /**
+   * Each conversation draws one habit from each group, and an empty one leaves that matter open. The first group is how
+   * the persona types. The others are how it reacts to a reply, and so do not apply to an opening.
+   */
   habits: string[][];
   /** What the persona wants from a brief. Conversations from one brief go through these in turn. */
   angles: string[];
@@ -76,7 +82,7 @@ Your goal comes from this brief. The assistant cannot see it, so never mention i
 
 Your background, which shapes your voice and never changes the subject:
 {{profile}}
-{{style}}
+{{typing}}
 
 {{aim}}
 Write your first message, in the brief's language and in your own words. Ask for help with this, as someone who does not know the answer.`,
@@ -84,6 +90,13 @@ Write your first message, in the brief's language and in your own words. Ask for
     answersClosings: true,
   },
   habits: [
+    [
+      'You type under ten words.',
+      'You type one sentence.',
+      'You type two sentences.',
+      'You type two or three sentences.',
+      'You type fragments in lower case, like "so how come".',
+    ],
     [
       'You hold details back until they matter.',
       'Of several questions put to you, you answer only one.',
@@ -94,18 +107,11 @@ Write your first message, in the brief's language and in your own words. Ask for
       'You ask what unfamiliar terms mean.',
     ],
     [
-      'You type under ten words.',
-      'You type one sentence.',
-      'You type two sentences.',
-      'You type two or three sentences.',
-    ],
-    [
       'You tend to ask bluntly, starting with "Why", "How" or "Is".',
       'You tend to give orders, such as "Give me" or "Now make it".',
       'You tend to start with "Ok" or "I see", and then ask for more.',
       'You tend to start with your own case, as in "I have" or "I thought".',
       'You tend to push back, starting with "But".',
-      'You type fragments in lower case, like "ok so how come".',
       '',
     ],
   ],

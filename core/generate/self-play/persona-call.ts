@@ -18,7 +18,8 @@ const SCHEMA = {
  */
 export function personaCall({ messages, instructions, profile = '', style = '', brief = '' }: StepRequest): ModelCall {
   const { intro, aim = '', reminder, answersClosings } = instructions?.persona ?? FORMAT_1_INSTRUCTIONS.persona;
-  const values = new Map(Object.entries({ profile, style, brief, aim }));
+  const [typing = ''] = style.split('\n');
+  const values = new Map(Object.entries({ profile, style, typing, brief, aim }));
   const chat: ChatMessage[] = [{ role: 'user', content: fillTemplate(intro, values) }];
   let heard: string[] = [];
   for (const [index, { role, content }] of messages.entries()) {

@@ -13,13 +13,13 @@ const MARKUP_LINE = /^#{1,6} .*|^\|.*\r?\n\|[-:| ]+$/gm;
 /** A line break alone is no end of a passage, because prose is often wrapped at a fixed width. */
 const PASSAGE_BREAK = /(?<=[.!?؟।])\s|(?<=[。！？])|\n(?=[ \t]*(?:[\r\n|]|[-*+•] |\d+[.)] ))/;
 
-/** The habits of one conversation's persona. They follow from the seed alone. */
+/** The habits of one conversation's persona, one on each line. They follow from the seed alone. */
 export function drawHabits({ habits }: Instructions, seed: string): string {
   const random = seedrandom.alea(`style:${seed}`);
   return habits
     .map((group) => group[Math.floor(random() * group.length)])
     .filter(Boolean)
-    .join(' ');
+    .join('\n');
 }
 
 /**

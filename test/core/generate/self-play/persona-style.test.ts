@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { INSTRUCTIONS } from '../../../../core/generate/self-play/instructions.ts';
+import { personaCall } from '../../../../core/generate/self-play/persona-call.ts';
 import { chooseAngle, drawHabits, toolGoal } from '../../../../core/generate/self-play/persona-style.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -23,12 +24,34 @@ describe('drawHabits', () => {
 
   it('draws one habit from each group, and reaches every combination', () => {
     const drawn = new Set(times(100, (seed) => drawHabits(instructions, `${seed}`)));
-    assert.deepEqual([...drawn].sort(), ['A.', 'A. C.', 'B.', 'B. C.']);
+    assert.deepEqual([...drawn].sort(), ['A.', 'A.\nC.', 'B.', 'B.\nC.']);
   });
 
   it('draws the same habits from the same seed', () => {
     const draw = () => times(20, (seed) => drawHabits(INSTRUCTIONS, `${seed}`));
     assert.deepEqual(draw(), draw());
+  });
+});
+
+describe("the persona's requests", () => {
+  const persona = { ...INSTRUCTIONS.persona, intro: INSTRUCTIONS.persona.introWithBrief };
+  const request = (messages) =>
+    personaCall({ messages, instructions: { persona }, brief: 'Boats.', style: 'You whisper.\nYou object.' }).messages;
+  const exchange = [
+    { role: 'user', content: 'Any boats left?' },
+    { role: 'assistant', content: 'Two.' },
+  ];
+
+  it('ask for an opening with the habit of typing, and without the habits of reacting', () => {
+    const [{ content }] = request([]);
+    assert.match(content, /You whisper/);
+    assert.doesNotMatch(content, /You object/);
+  });
+
+  it('repeat all the habits after each reply, and grow only at the end', () => {
+    const earlier = request(exchange);
+    assert.deepEqual(request([...exchange, ...exchange]).slice(0, earlier.length), earlier);
+    assert.match(earlier.at(-1).content, /You whisper\.\nYou object\.$/);
   });
 });
 
