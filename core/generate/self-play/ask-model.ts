@@ -6,6 +6,7 @@ import type { RoleName } from '../job/schema.ts';
 import { FAULTS, type Fault } from '../replies/faults.ts';
 import { isLooping } from '../replies/loops.ts';
 import { silentTruncation } from '../replies/truncation.ts';
+import { withReasoningDropped } from '../tools/original-message.ts';
 import type { StepOutput } from './conversation.ts';
 import type { ModelCall, ReadReply, Reply } from './model-call.ts';
 import { roleOfStep } from './next-step.ts';
@@ -81,8 +82,8 @@ function asTurn(
     output,
     reasoning,
   };
-  const withoutReasoning = { ...turn, reasoningText: undefined, reasoningDropped: true };
   if (jsonBytes(turn) <= maxBytes) return { turn };
+  const withoutReasoning = withReasoningDropped(turn);
   if (jsonBytes(withoutReasoning) <= maxBytes) return { turn: withoutReasoning };
   return { ending: { failure: tooLarge('reply', maxBytes) } };
 }

@@ -1,11 +1,9 @@
 import type { ChatMessage } from '../../model/chat-request.ts';
 import { readAssistantReply } from '../replies/assistant-reply.ts';
 import { checkToolCalls } from '../tools/check-calls.ts';
+import { packOriginal, unpackOriginal } from '../tools/original-message.ts';
 import type { ModelCall } from './model-call.ts';
 import type { SentMessage, StepRequest } from './step-request.ts';
-
-/** Stands for the reasoning inside a provider's own message, so that Temporal does not store that text twice. */
-const REASONING_SLOT = JSON.stringify('\0reasoning');
 
 /** The assistant's or the rival's answer, which may call tools. It sees the conversation, and never the persona. */
 export function assistantCall({ messages, settings, tools, callsLeft = 0, faults = [] }: StepRequest): ModelCall {
@@ -35,9 +33,7 @@ export function assistantCall({ messages, settings, tools, callsLeft = 0, faults
         [reply.reasoningText, reading.reasoningText].filter((text) => text?.trim()).join('\n\n') || undefined;
       const message = { role: 'assistant' as const, content: reading.content, reasoningText };
       if (!callsTools) return { message };
-      const original = reasoningText
-        ? reply.original?.replaceAll(JSON.stringify(reasoningText), REASONING_SLOT)
-        : reply.original;
+      const original = reply.original && packOriginal(reply.original, reasoningText);
       // A tool with no parameters is often called with no text at all.
       const calls = toolCalls.map((call) => ({ ...call, arguments: call.arguments.trim() || '{}' }));
       return { message: { ...message, toolCalls: calls, original } };
@@ -45,8 +41,8 @@ export function assistantCall({ messages, settings, tools, callsLeft = 0, faults
   };
 }
 
-function asSent({ reasoningText = '', original, ...message }: SentMessage): ChatMessage {
-  return { ...message, original: original?.replaceAll(REASONING_SLOT, () => JSON.stringify(reasoningText)) };
+function asSent({ reasoningText, original, ...message }: SentMessage): ChatMessage {
+  return { ...message, original: original && unpackOriginal(original, reasoningText) };
 }
 
 /** A log may begin with the assistant's greeting, and strict chat templates need the user to speak first. */

@@ -1,5 +1,5 @@
 import type { Contender, Conversation, Pending, Step, StepResult } from './conversation.ts';
-import { isSpoken, messagesOf, stepName } from './next-step.ts';
+import { isSpoken, openCalls, stepName } from './next-step.ts';
 import { dropReasoningToFit } from './size-limits.ts';
 import type { Comparison, Turn } from './turn.ts';
 
@@ -27,7 +27,7 @@ export function recordResult(
   } else if (step.kind === 'tool' && turn) {
     conversation.pending = { toolResults: { ...pending?.toolResults, [step.index]: turn } };
     const results = Object.values(conversation.pending.toolResults ?? {});
-    if (results.length === messagesOf(conversation).at(-1)?.toolCalls?.length) append(conversation, results);
+    if (results.length === openCalls(conversation).length) append(conversation, results);
   } else if (step.kind !== 'persona' && conversation.script.roles.rival && turn) {
     conversation.pending = { replies: { ...pending?.replies, [step.kind]: turn } };
     chooseReply(conversation, conversation.pending);
@@ -67,6 +67,8 @@ function append(conversation: Conversation, turns: Turn[]): void {
   conversation.turns.push(...turns);
   conversation.pending = undefined;
   // The tool loop is over, so no provider needs its own messages back any more.
-  if (turns.some(isSpoken)) for (const turn of conversation.turns) if (turn.original) turn.original = undefined;
+  if (turns.some(isSpoken)) {
+    conversation.turns = conversation.turns.map((turn) => (turn.original ? { ...turn, original: undefined } : turn));
+  }
   dropReasoningToFit(conversation);
 }

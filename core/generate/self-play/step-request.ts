@@ -1,6 +1,7 @@
+import type { ToolCall } from '../../model/chat-request.ts';
 import type { Fault } from '../replies/faults.ts';
 import type { Contender, Conversation, Step } from './conversation.ts';
-import { isSpoken, messagesOf, roleOfStep, stepName } from './next-step.ts';
+import { isSpoken, messagesOf, openCalls, roleOfStep, stepName } from './next-step.ts';
 import type { RoleSettings, Script } from './script.ts';
 import { MAX_REPLY_BYTES } from './size-limits.ts';
 import type { Message, Turn } from './turn.ts';
@@ -26,6 +27,8 @@ export interface StepRequest extends Partial<
   replies?: Message[];
   /** The tool calls that the assistant may still make before it has to answer, not counting those of its latest message. */
   callsLeft?: number;
+  /** The call that a tool step answers. */
+  call?: ToolCall;
   /** The same for every attempt at one tool call, also in a later run, and different for every other call. */
   callKey?: string;
   /** Why earlier replies to this step were rejected. */
@@ -42,7 +45,8 @@ export interface StepRequest extends Partial<
 /** `conversationKey` tells this conversation from all others, and stays the same when a later run goes on with it. */
 export function stepRequest(conversation: Conversation, step: Step, conversationKey = ''): StepRequest {
   const { script, turns, faults } = conversation;
-  const settings = script.roles[roleOfStep(step)];
+  // A log may end with a call although its job has no tools. Any worker that serves the assistant can refuse that call.
+  const settings = script.roles[step.kind === 'tool' && !script.tools ? 'assistant' : roleOfStep(step)];
   return {
     step,
     settings,
@@ -59,7 +63,11 @@ function contextFor(conversation: Conversation, step: Step): Omit<StepRequest, '
   const messages = messagesOf(conversation);
   const loop = messages.slice(messages.findLastIndex(isSpoken) + 1);
   const callsLeft = tools && tools.maxCalls - loop.filter(({ role }) => role === 'tool').length;
-  const observed = { messages: messages.map(withoutReasoning), assistantSystem: script.roles.assistant.system, tools };
+  const observed = () => ({
+    messages: messages.map(asObserved),
+    assistantSystem: script.roles.assistant.system,
+    tools,
+  });
 
   switch (step.kind) {
     case 'persona':
@@ -88,22 +96,23 @@ function contextFor(conversation: Conversation, step: Step): Omit<StepRequest, '
         earlierInput:
           tools || script.roles.rival ? undefined : turns.findLast(({ role }) => role === 'assistant')?.input,
       };
-    case 'tool':
-      return {
-        ...observed,
-        ...(tools?.mcp ? { messages: observed.messages.slice(-1), assistantSystem: undefined } : {}),
-        instructions: { tool: instructions?.tool },
-        callsLeft,
-        maxBytes: MAX_REPLY_BYTES / (messages.at(-1)?.toolCalls?.length ?? 1),
-      };
+    case 'tool': {
+      const calls = openCalls(conversation);
+      const callsRun = Math.max(Math.min(calls.length, callsLeft ?? 0), 1);
+      const limits = { call: calls[step.index], callsLeft, maxBytes: MAX_REPLY_BYTES / callsRun };
+      const isPlayed = !tools?.mcp && step.index < (callsLeft ?? 0);
+      if (isPlayed) return { ...observed(), ...limits, instructions: { tool: instructions?.tool } };
+      const definitions = tools?.definitions.filter((tool) => tool.function.name === limits.call?.name) ?? [];
+      return { messages: [], tools: tools && { ...tools, definitions }, ...limits };
+    }
     case 'compare': {
       const order = step.first === 'assistant' ? (['assistant', 'rival'] as const) : (['rival', 'assistant'] as const);
-      const replies = order.flatMap((contender) => pending?.replies?.[contender] ?? []).map(withoutReasoning);
-      return { ...observed, replies, criteria: script.criteria, instructions: { compare: instructions?.compare } };
+      const replies = order.flatMap((contender) => pending?.replies?.[contender] ?? []).map(asObserved);
+      return { ...observed(), replies, criteria: script.criteria, instructions: { compare: instructions?.compare } };
     }
     case 'judge':
       return {
-        ...observed,
+        ...observed(),
         criteria: script.criteria,
         rubric: script.rubric,
         instructions: { judge: instructions?.judge },
@@ -113,6 +122,11 @@ function contextFor(conversation: Conversation, step: Step): Omit<StepRequest, '
 
 function authorOf(comparison: Turn['comparison']): Contender {
   return comparison?.outcome === 'rival' ? 'rival' : 'assistant';
+}
+
+/** A model that looks at the conversation from outside is not shown the ids of calls. */
+function asObserved({ role, content, toolCalls, name }: Message): Message {
+  return { role, content, toolCalls, name };
 }
 
 function withoutReasoning({ role, content, toolCalls, toolCallId, name }: Message): Message {

@@ -1,4 +1,5 @@
 import type { ToolCall } from '../../model/chat-request.ts';
+import { checkToolCalls } from '../tools/check-calls.ts';
 import type { McpServers } from '../tools/mcp-servers.ts';
 import { askModel, type ModelContext } from './ask-model.ts';
 import { assistantCall } from './assistant-call.ts';
@@ -8,41 +9,41 @@ import type { ModelCall } from './model-call.ts';
 import { personaCall } from './persona-call.ts';
 import type { StepRequest } from './step-request.ts';
 import { playedToolCall, toolResult } from './tool-call.ts';
+import type { Turn } from './turn.ts';
 
 export interface StepContext extends ModelContext {
   mcpServers: McpServers;
 }
 
-const OVER_THE_LIMIT = '{"error": "Not run: too many tool calls in this turn. Answer with what you have."}';
-
 /** Takes one step of a conversation: one paid call of a model, or one call of a tool. */
 export async function takeStep(request: StepRequest, context: StepContext): Promise<StepOutput> {
-  const { step, settings, tools, callsLeft = 0, callKey = '' } = request;
-  if (step.kind === 'tool' && (!settings || step.index >= callsLeft)) {
-    const [call, started, server] = [toolCallOf(request, step.index), Date.now(), tools?.mcp ?? ''];
-    const text = step.index < callsLeft ? await context.mcpServers.call(server, call, callKey) : OVER_THE_LIMIT;
-    const origin = {
-      endpoint: server,
-      model: '',
-      simulated: false,
-      at: Date.now(),
-      ms: Date.now() - started,
-      attempts: 1,
-    };
-    return {
-      turn: {
-        ...toolResult(request, call, text),
-        done: false,
-        ...origin,
-        input: 0,
-        cachedInput: 0,
-        output: 0,
-        reasoning: 0,
-      },
-    };
+  const { step, settings, tools, callKey = '' } = request;
+  if (step.kind === 'tool') {
+    const startedAt = Date.now();
+    const refusal = await reasonNotToRun(request, step.index);
+    if (refusal) return { turn: unpaidResult(request, JSON.stringify({ error: `Not run: ${refusal}` }), startedAt) };
+    if (tools?.mcp) {
+      const text = await context.mcpServers.call(tools.mcp, toolCallOf(request), callKey);
+      return { turn: unpaidResult(request, text, startedAt) };
+    }
   }
   if (!settings) throw new Error(`The script has no role for the step "${step.kind}"`);
   return askModel({ ...request, settings }, modelCallFor(request), context);
+}
+
+async function reasonNotToRun(request: StepRequest, index: number): Promise<string | undefined> {
+  // A model's calls have been checked already, but a log may end with any call at all.
+  const badCall = await checkToolCalls([toolCallOf(request)], request.tools?.definitions ?? []);
+  if (badCall) return badCall.fault === 'unknown_tool' ? 'this tool is not available.' : badCall.detail;
+  return index < (request.callsLeft ?? 0) ? undefined : 'too many tool calls in this turn. Answer with what you have.';
+}
+
+/** A tool's result that no model wrote. */
+function unpaidResult(request: StepRequest, text: string, startedAt: number): Turn {
+  const at = Date.now();
+  const origin = { endpoint: request.tools?.mcp ?? '', model: '', simulated: false, at, ms: at - startedAt };
+  const tokens = { input: 0, cachedInput: 0, output: 0, reasoning: 0 };
+  return { ...toolResult(request, toolCallOf(request), text), done: false, attempts: 1, ...origin, ...tokens };
 }
 
 function modelCallFor(request: StepRequest): ModelCall {
@@ -54,7 +55,7 @@ function modelCallFor(request: StepRequest): ModelCall {
     case 'rival':
       return assistantCall(request);
     case 'tool':
-      return playedToolCall(request, toolCallOf(request, step.index));
+      return playedToolCall(request, toolCallOf(request));
     case 'compare':
       return comparisonCall(request, step.first);
     case 'judge':
@@ -62,8 +63,7 @@ function modelCallFor(request: StepRequest): ModelCall {
   }
 }
 
-function toolCallOf({ messages }: StepRequest, index: number): ToolCall {
-  const call = messages.at(-1)?.toolCalls?.[index];
-  if (!call) throw new Error(`The latest message has no tool call ${index + 1}`);
+function toolCallOf({ call }: StepRequest): ToolCall {
+  if (!call) throw new Error('The step has no tool call to answer');
   return call;
 }

@@ -13,19 +13,16 @@ export async function loadJobTools(
 ): Promise<ToolDefinition[] | undefined> {
   if (!source && !mcp) return undefined;
   const place = source ?? `the MCP server "${mcp}"`;
-  const written = source ? await readToolFile(access.resolve(source), source) : await mcpServers.list(mcp ?? '');
-  // A server's other tools are none of the job's business, even if their names would not pass.
-  const offered = toDefinitions(
-    mcp ? (written as { name: string }[]).filter(({ name }) => only?.includes(name)) : written,
-    place,
-  );
-  const missing = only?.find((name) => !offered.some((tool) => tool.function.name === name));
-  if (missing) {
-    const names = mcp
-      ? (written as { name: string }[]).map(({ name }) => name)
-      : offered.map((tool) => tool.function.name);
+  const listed = mcp ? await mcpServers.list(mcp) : undefined;
+  // Only the named tools of a server are checked, because the job never uses its others.
+  const written = source
+    ? await readToolFile(access.resolve(source), source)
+    : listed?.filter(({ name }) => only?.includes(name));
+  const offered = toDefinitions(written, place);
+  const names = (listed ?? offered.map((tool) => tool.function)).map(({ name }) => name);
+  const missing = only?.find((name) => !names.includes(name));
+  if (missing)
     throw new InputError(`tools.only names "${missing}", which ${place} lacks. It has: ${names.join(', ')}.`);
-  }
   // In the job's order, because a server may list its tools differently each time.
   const tools = only
     ? [...new Set(only)].flatMap((name) => offered.filter((tool) => tool.function.name === name))
