@@ -13,7 +13,7 @@ import { ageAt, personaCount, personaIdAt, promptAt } from './inputs.ts';
 interface Row {
   prompt_id: string;
   persona_uuid: string;
-  messages: { role: string; content: string | null }[];
+  messages: { role: string; content: string | null; tool_calls?: unknown[] | null }[];
   turns: number | bigint;
   end_reason: string;
 }
@@ -25,34 +25,61 @@ export async function checkManifest(folder: OutputFolder): Promise<string[]> {
   return files.filter(({ path }) => path.endsWith('.parquet')).map(({ path }) => join(folder.release, path));
 }
 
-function checkRow(row: Row, index: number, adults: Set<string>, options: SimulatorOptions): void {
+/** For a job with tools: whether the endpoint was offered them for a prompt, and what to do with each result. */
+export interface ToolUse {
+  isOffered(prompt: string): boolean;
+  onResult(content: string): void;
+}
+
+interface Expected {
+  adults: Set<string>;
+  options: SimulatorOptions;
+  definitions?: object[];
+  toolUse?: ToolUse;
+}
+
+function checkRow(row: Row, index: number, { adults, options, definitions, toolUse }: Expected): void {
   const { prompt, prompt_id } = promptAt(index);
-  const length = lengthOf(prompt, options);
+  const spoken = row.messages.filter(({ role, tool_calls }) => role !== 'tool' && !tool_calls?.length);
   assert.deepEqual(
-    [row.prompt_id, row.messages.length, Number(row.turns), row.end_reason, row.messages[0]?.content],
-    [prompt_id, length, length, 'resolved', null],
+    [row.prompt_id, spoken.length, Number(row.turns), row.end_reason, row.messages[0]?.content],
+    [prompt_id, lengthOf(prompt, options), row.messages.length, 'resolved', null],
     `row ${index} is not the finished conversation of prompt ${index}`,
   );
   assert.ok(adults.has(row.persona_uuid), `row ${index} has no adult persona`);
+  const tools = toolUse?.isOffered(prompt) ? definitions : undefined;
   const messages: ChatBody['messages'] = [];
+  let expectedRole = 'user';
   for (const [at, { role, content }] of row.messages.entries()) {
-    assert.equal(role, at % 2 ? 'assistant' : 'user', `row ${index}, message ${at}`);
+    assert.equal(role, expectedRole, `row ${index}, message ${at}`);
     if (role === 'assistant') {
       // The reply depends on every earlier message, so a lost, doubled or misplaced turn shows here.
-      const reply = replyTo(readTurn(JSON.stringify({ model: '', messages })), options);
+      const reply = replyTo(readTurn(JSON.stringify({ model: '', messages, tools })), options);
       assert.equal(content, reply.content, `row ${index}, message ${at} is not what the endpoint answered`);
-    } else assert.ok(at === 0 || content, `row ${index}, message ${at} is blank`);
-    messages.push({ role, content: content ?? prompt });
+      messages.push({ role, content: reply.content, tool_calls: reply.toolCalls });
+      expectedRole = reply.toolCalls ? 'tool' : 'user';
+    } else {
+      assert.ok(at === 0 || content, `row ${index}, message ${at} is blank`);
+      if (role === 'tool') toolUse?.onResult(content ?? '');
+      messages.push({ role, content: content ?? prompt });
+      expectedRole = 'assistant';
+    }
   }
 }
 
 /**
  * Throws unless the release holds each of the invented prompts once, in order, with the very replies that the
- * simulator gives. Returns the number of calls that the rows needed.
+ * simulator gives. Returns the number of model calls that the rows needed.
  */
-export async function checkRelease(folder: OutputFolder, prompts: number, options = DEFAULT_OPTIONS): Promise<number> {
+export async function checkRelease(
+  folder: OutputFolder,
+  prompts: number,
+  options = DEFAULT_OPTIONS,
+  toolUse?: ToolUse,
+): Promise<number> {
   const tables = await checkManifest(folder);
-  const { planned, rows, withheld, failed, notReached } = (await openRun(folder)).summary ?? {};
+  const { summary, tools: definitions } = await openRun(folder);
+  const { planned, rows, withheld, failed, notReached } = summary ?? {};
   assert.deepEqual(
     { planned, rows, withheld, failed, notReached },
     { planned: prompts, rows: prompts, withheld: 0, failed: 0, notReached: 0 },
@@ -64,8 +91,8 @@ export async function checkRelease(folder: OutputFolder, prompts: number, option
   await Database.with({}, async (db) => {
     for await (const chunk of db.chunks<Row>(`FROM ${readParquet(...tables)}`)) {
       for (const row of chunk) {
-        checkRow(row, checked++, adults, options);
-        calls += row.messages.length - 1;
+        checkRow(row, checked++, { adults, options, definitions, toolUse });
+        calls += row.messages.filter(({ role }) => role !== 'tool').length - 1;
       }
     }
   });

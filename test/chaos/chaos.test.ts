@@ -9,14 +9,16 @@ describe('a job under kill -9', () => {
       { victim: 'everything', during: 'save' },
       { victim: 'command', during: 'release' },
     ];
-    const { books } = await runChaos({
+    const { books, toolCalls } = await runChaos({
       folder: scratch(),
       conversations: 60,
       kills,
       seed: 1,
       slots: 16,
       latencyMs: 500,
+      toolShare: 0.3,
     });
     assert.ok(books.abandoned > 0, 'a kill cut off calls');
+    assert.ok(books.streamed > 0 && toolCalls.recorded > 0, 'the job had streams and tool calls');
   });
 });

@@ -9,6 +9,7 @@ import { type Running, until } from '../../bench/generate/processes.ts';
 import { checkManifest, checkRelease } from '../../bench/generate/release-check.ts';
 import { readRun } from '../../core/generate/run/run-record.ts';
 import { type Books, type Simulator, startSimulator } from '../../core/model/simulator/simulator.ts';
+import { ChaosTools, type ToolCounts } from './chaos-tools.ts';
 
 const RECOVERY_SECONDS = 45;
 const FULL_RATE = 0.85;
@@ -32,6 +33,8 @@ export interface Chaos {
   seed: number;
   slots: number;
   latencyMs: number;
+  /** The share of conversations that call the MCP server's tool. */
+  toolShare: number;
   onKill?: (outcome: KillOutcome) => void;
 }
 
@@ -66,9 +69,16 @@ class Fleet {
   #workerAddress?: string;
   readonly run: EmbeddedRun;
 
-  constructor(run: EmbeddedRun) {
+  readonly env: Record<string, string>;
+
+  constructor(run: EmbeddedRun, env: Record<string, string>) {
     this.run = run;
-    this.command = run.generate();
+    this.env = env;
+    this.command = this.generate();
+  }
+
+  private generate(): Running {
+    return this.run.launch([...CLI, 'generate', 'job.json', '--yes'], this.env);
   }
 
   async addWorker(): Promise<void> {
@@ -78,7 +88,7 @@ class Fleet {
       return assert.equal(address, this.#workerAddress, 'the server came back where its other workers cannot find it');
     }
     this.#workerAddress = address;
-    this.worker = this.run.launch([...CLI, 'worker'], { TEMPORAL_ADDRESS: address });
+    this.worker = this.run.launch([...CLI, 'worker'], { ...this.env, TEMPORAL_ADDRESS: address });
   }
 
   async kill(victim: Kill['victim']): Promise<void> {
@@ -90,7 +100,7 @@ class Fleet {
   }
 
   revive(): void {
-    if (this.command.status !== undefined) this.command = this.run.generate();
+    if (this.command.status !== undefined) this.command = this.generate();
   }
 }
 
@@ -112,13 +122,16 @@ function nextChangeIn(path: string): Promise<unknown> {
 }
 
 /** Runs a job through `kills`, and throws if a promise is broken. */
-export async function runChaos(chaos: Chaos): Promise<{ outcomes: KillOutcome[]; books: Books }> {
+export async function runChaos(
+  chaos: Chaos,
+): Promise<{ outcomes: KillOutcome[]; books: Books; toolCalls: ToolCounts }> {
   const { folder, conversations, kills, seed, slots, latencyMs } = chaos;
-  await writeJob(folder, await inventInputs(folder, conversations), { seed });
-  const simulator = await startSimulator({ slots, latencyMs });
+  await writeJob(folder, await inventInputs(folder, conversations), { seed, tools: ChaosTools.JOB_KEY });
+  await using tools = await ChaosTools.start(chaos.toolShare, latencyMs / 2);
+  const simulator = await startSimulator({ slots, latencyMs, intercept: tools.intercept });
   const history = recordBooks(simulator);
   const run = new EmbeddedRun(folder, simulator.url);
-  const fleet = new Fleet(run);
+  const fleet = new Fleet(run, tools.env);
   const done = () => simulator.books().conversationsDone;
   const drafts = () => (existsSync(run.output.private('drafts')) ? readdirSync(run.output.private('drafts')) : []);
 
@@ -146,6 +159,7 @@ export async function runChaos(chaos: Chaos): Promise<{ outcomes: KillOutcome[];
   }
 
   const outcomes: KillOutcome[] = [];
+  const killTimes: number[] = [];
   try {
     const spacing = conversations / (kills.filter(({ during }) => during !== 'release').length + 2);
     for (const [index, kill] of kills.entries()) {
@@ -157,6 +171,7 @@ export async function runChaos(chaos: Chaos): Promise<{ outcomes: KillOutcome[];
       if (kill.during === 'save') await nextChangeIn(run.output.private('ledger'));
 
       const killedAt = performance.now();
+      killTimes.push(killedAt);
       const dying = fleet.kill(kill.victim);
       const { inFlight, served, conversationsDone } = simulator.books();
       const inTransit = served - history.ago(IN_TRANSIT_MS + performance.now() - killedAt).served;
@@ -177,12 +192,17 @@ export async function runChaos(chaos: Chaos): Promise<{ outcomes: KillOutcome[];
     assert.equal(fleet.command.status, 0, `the exit status of the last generate: see ${run.log}`);
 
     const books = simulator.books();
-    assert.equal(books.useful, await checkRelease(run.output, conversations), 'distinct turns served');
+    assert.equal(
+      books.useful,
+      await checkRelease(run.output, conversations, undefined, tools),
+      'distinct turns served',
+    );
+    const toolCalls = tools.check(killTimes);
     const allowed = outcomes.reduce((sum, { inFlight, inTransit }) => sum + inFlight + inTransit, 0);
     assert.ok(books.repeated <= allowed, `${books.repeated} calls were repeated, but only ${allowed} were in flight`);
     const slow = outcomes.filter(({ recoverySeconds = 0 }) => recoverySeconds > RECOVERY_SECONDS);
     assert.deepEqual(slow, [], `full rate must return within ${RECOVERY_SECONDS} s`);
-    return { outcomes, books };
+    return { outcomes, books, toolCalls };
   } finally {
     history.stop();
     await fleet.kill('everything');
