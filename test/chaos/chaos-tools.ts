@@ -57,7 +57,11 @@ export class ChaosTools implements ToolUse, AsyncDisposable {
   /** Throws unless the release holds each call once, and a call ran again only if a kill had cut it off. */
   check(killTimes: number[]): ToolCounts {
     const runsById = Map.groupBy(this.#runs, ({ id }) => id);
-    assert.deepEqual(this.#released.toSorted(), [...runsById.keys()].sort(), 'the calls that the MCP server ran');
+    assert.deepEqual(
+      this.#released.toSorted(),
+      [...runsById.keys()].map(String).sort(),
+      'the calls that the MCP server ran',
+    );
     const unrecorded = [...runsById.values()].flatMap((runs) => runs.slice(0, -1));
     const withNoKill = unrecorded.filter(
       ({ startedAt, endedAt }) =>

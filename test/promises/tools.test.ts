@@ -107,7 +107,7 @@ describe('a job with tools', () => {
     ];
     const options = { base: made.dir, env: { OPENAI_BASE_URL: made.endpoint.url, ...server.env() } };
     for (const [keys, message] of bad) {
-      const job = { ...JSON.parse(made.read('job.json')), ...keys };
+      const job = Object.assign(JSON.parse(made.read('job.json')), keys);
       await assert.rejects(generate(job, options), { name: 'InputError', message });
     }
     assert.deepEqual([made.endpoint.books().requests, existsSync(made.path('out'))], [0, false]);

@@ -19,7 +19,7 @@ export async function checkToolCalls(
     if (!values) return { fault: 'bad_arguments', detail: `those of ${call.name} are not a JSON object` };
     const validate = await validatorOf(tool.parameters ?? {});
     if (validate(values)) continue;
-    const [{ instancePath = '', message = '' } = {}] = validate.errors ?? [];
+    const { instancePath = '', message = '' } = validate.errors?.[0] ?? {};
     return { fault: 'bad_arguments', detail: `${call.name}${instancePath} ${message}`.slice(0, 200) };
   }
   return undefined;

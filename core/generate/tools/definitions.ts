@@ -33,7 +33,7 @@ export function toDefinitions(written: unknown, place: string): ToolDefinition[]
   return list.map((entry: { function?: unknown } | null, index) => {
     const { success, data, error } = bareTool.safeParse(entry?.function ?? entry);
     if (!success) {
-      const [{ path = [], message = '' } = {}] = error.issues;
+      const { path, message } = error.issues[0] ?? { path: [], message: '' };
       const problem = path.length > 0 ? `its "${path.join('.')}" ${message}` : 'it is not a function definition';
       throw new InputError(`Tool ${index + 1} in ${place} is not valid: ${problem}. Correct it.`);
     }

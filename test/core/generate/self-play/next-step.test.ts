@@ -46,7 +46,7 @@ describe('the next step', () => {
     'after a failure': [undefined, [answer], { rubric: 'r' }, { failure: {} }],
   };
   for (const [name, [expected, ...parts]] of Object.entries(cases)) {
-    it(`${name} is: ${expected ?? 'none'}`, () => {
+    it(`${name} is ${JSON.stringify(expected ?? 'none')}`, () => {
       const conversation = conversationOf(...parts);
       const kinds = nextSteps(conversation).map(({ kind }) => kind);
       assert.equal(kinds.join(' ') || endReasonOf(conversation), expected);

@@ -57,7 +57,7 @@ describe('a tool loop', () => {
       return { content: isFirst ? '```json\n{"n": 1}\n```' : '{"n": 2}' };
     }
     const { turns } = await loop([calling([call('a'), call('b')]), ANSWER], { others: { tool } });
-    const results = turns.slice(1, 3).map(({ toolCallId, content }) => `${toolCallId} ${content}`);
+    const results = turns.slice(1, 3).map(({ toolCallId, content }) => [toolCallId, content].join(' '));
     assert.deepEqual(results, ['a {"n": 1}', 'b {"n": 2}']);
   });
 
