@@ -53,7 +53,7 @@ export function projectionText({ conversations, planned, target, tokens, usd, es
     `  cost:   ${usd ? range(usd, formatUsd) : 'add "prices" to the job to see it'}`,
     target?.conversations.expected === planned &&
       target.accepted * planned < target.rows * conversations.length &&
-      `At this pass rate the job's ${counted(planned, 'conversation')} will not reach the target. Raise prompts.repeat.`,
+      `At this pass rate the job's ${counted(planned, 'conversation')} will not reach the target. Read why conversations were withheld, preview more with -n, or raise prompts.repeat.`,
     estimated && 'The endpoint reported no usage, so tokens are estimated from the text.',
     failed > 0 && `${failed} of them failed, so the projection is low.`,
   ]

@@ -44,8 +44,8 @@ export class ProgressMeter {
           : {
               rows: target,
               accepted: Math.min(tally.acceptance.accepted, target),
-              projectedTokens: this.projectedTotal(toGo, tokensOf),
-              projectedUsd: this.projectedTotal(toGo, (spend) => usdOf(spend, prices)),
+              projectedTokens: this.projectedTotal(toGo, open.tokens, tokensOf),
+              projectedUsd: this.projectedTotal(toGo, open.usd, (spend) => usdOf(spend, prices)),
             },
       perMinute: perMs && perMs * 60_000,
       secondsLeft: perMs && (phase === 'stopping' ? tally.open : toGo) / perMs / 1000,
@@ -54,16 +54,23 @@ export class ProgressMeter {
   }
 
   /** What the job will have spent after `toGo` more conversations. Those that only lack a verdict cost only that. */
-  private projectedTotal(toGo: number, amountOf: (spend: Spend[]) => number | undefined): number | undefined {
+  private projectedTotal(
+    toGo: number,
+    spentOnOpen: number,
+    amountOf: (spend: Spend[]) => number | undefined,
+  ): number | undefined {
     const { doneBefore, checkedBefore, spentBefore } = this.run;
-    const { done, spend } = this.tally;
+    const { done, open, spend } = this.tally;
     const unjudged = Math.max(doneBefore - (checkedBefore?.checked ?? doneBefore), 0);
     const verdictsToGo = Math.min(Math.max(unjudged - done, 0), toGo);
     const texts = doneBefore + Math.max(done - unjudged, 0);
     const soFar = amountOf(spend);
     if (!soFar || texts === 0 || (verdictsToGo > 0 && done === 0)) return undefined;
     const perVerdict = verdictsToGo > 0 ? (soFar - (amountOf(spentBefore) ?? 0)) / done : 0;
-    return soFar + verdictsToGo * perVerdict + ((toGo - verdictsToGo) * soFar) / texts;
+    const [textsToGo, perText] = [toGo - verdictsToGo, soFar / texts];
+    // Short conversations close first, so early on the open ones have already cost more than the mean.
+    const forTexts = Math.max(textsToGo * perText, spentOnOpen + Math.max(textsToGo - open, 0) * perText);
+    return soFar + verdictsToGo * perVerdict + forTexts;
   }
 
   private closedPerMs(at: number): number | undefined {

@@ -58,13 +58,25 @@ describe('the way to a target', () => {
     assert.ok(stops(0.05) <= 2);
   });
 
-  it('projects only the cost of a verdict for conversations that are already made', () => {
+  it('projects only a verdict for a conversation that is made, and never less than is spent', () => {
     const spent = (input) => [{ model: 'm', calls: 1, input, cachedInput: 0, output: 0 }];
     // Each of 100 conversations cost 1,000 tokens, and each of 10 verdicts has cost 100.
     const before = { doneBefore: 100, checkedBefore: { checked: 0, accepted: 0 }, spentBefore: spent(100_000) };
     const run = { job: { target: 100, prices: {} }, planned: 100, queued: 100, ...before };
     const openSpend = { spent: { calls: 0, tokens: 0, usd: 0 } };
-    const tally = { done: 10, closed: 10, spend: spent(101_000), acceptance: { checked: 10, accepted: 10 }, openSpend };
+    const tally = {
+      open: 0,
+      done: 10,
+      closed: 10,
+      spend: spent(101_000),
+      acceptance: { checked: 10, accepted: 10 },
+      openSpend,
+    };
     assert.equal(new ProgressMeter(run, tally).measure('running').target.projectedTokens, 110_000);
+
+    const early = { open: 9, done: 1, closed: 1, spend: spent(100), acceptance: { checked: 1, accepted: 1 } };
+    openSpend.spent.tokens = 5000;
+    const fresh = { ...run, doneBefore: 0, job: { target: 10, prices: {} } };
+    assert.equal(new ProgressMeter(fresh, { ...early, openSpend }).measure('running').target.projectedTokens, 5100);
   });
 });
