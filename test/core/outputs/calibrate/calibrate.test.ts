@@ -111,15 +111,17 @@ describe('calibrate', () => {
 
   it('refuses a folder with no human pairs, and a bad count, before it calls or writes anything', async () => {
     const [base, { requests }] = [scratch(), endpoint.books()];
-    const cases = [
-      [{ against: (await combinedFolder({ 'hh_rlhf/train': UNUSABLE })).path }, /no pairs .* a person chose/],
-      [{ against: scratch() }, /not a Colloquy output folder/],
-      ...[0, 2.5, NaN, 10_001].map((count) => [{ count }, /whole number from 1 to 10,000/]),
-    ];
-    for (const [options, message] of cases) {
-      const isRefusal = (error) => error instanceof InputError && message.test(error.message);
-      await assert.rejects(run(alwaysFirst, { base, ...options }), isRefusal);
-    }
+    const refuses = (options, message) =>
+      assert.rejects(
+        run(alwaysFirst, { base, ...options }),
+        (error) => error instanceof InputError && message.test(error.message),
+      );
+    await refuses(
+      { against: (await combinedFolder({ 'hh_rlhf/train': UNUSABLE })).path },
+      /no pairs .* a person chose/,
+    );
+    await refuses({ against: scratch() }, /not a Colloquy output folder/);
+    for (const count of [0, 2.5, NaN, 10_001]) await refuses({ count }, /whole number from 1 to 10,000/);
     assert.deepEqual([endpoint.books().requests, existsSync(join(base, 'out'))], [requests, false]);
   });
 });
