@@ -31,7 +31,7 @@ export function demoCommand(program: Command): void {
       // A real endpoint may have no support for tools, and a folder that began without them cannot gain them.
       const hasTools = !model && (!earlierRun || earlierRun.job.tools !== undefined);
       const tools = hasTools ? { source: packagePath('examples', 'demo-tools.yaml') } : undefined;
-      const simulator = model ? undefined : await startSimulator({ latencyMs: 30, replyBytes: 900 });
+      const simulator = model ? undefined : await startSimulator({ latencyMs: 30, replyBytes: 900, maxMessages: 5 });
       const result = await watchedRun((watchers) => {
         if (!simulator) return generate(job, watchers);
         watchers.onNotice(
