@@ -29,7 +29,7 @@ export interface Instructions {
    * the persona types. The others are how it reacts to a reply, and so do not apply to an opening.
    */
   habits: string[][];
-  /** What the persona wants from a brief. Conversations from one brief go through these in turn. */
+  /** What the persona asks about a brief. Each shows its first words, because a small model ignores a description. */
   angles: string[];
   /** A brief that is too short to have passages is varied by pairing each angle with each of these. */
   circumstances: string[];
@@ -82,10 +82,9 @@ Your goal comes from this brief. The assistant cannot see it, so never mention i
 
 Your background, which shapes your voice and never changes the subject:
 {{profile}}
-{{typing}}
 
-{{aim}}
-Write your first message, in the brief's language and in your own words. Ask for help with this, as someone who does not know the answer.`,
+{{typing}} Write your first message, in the brief's language. Name your subject, and ask a new question about it, as follows or as near as fits.
+{{aim}}`,
     reminder: `What do you ask or tell the assistant next, on this subject? Answer in JSON, with "done": false unless you need nothing more. {{style}}`,
     answersClosings: true,
   },
@@ -116,34 +115,34 @@ Write your first message, in the brief's language and in your own words. Ask for
     ],
   ],
   angles: [
-    'You want to know exactly how to do one thing.',
-    'You tried something, it went wrong, and you say what happened.',
-    'You ask whether it applies to an unusual case of your own.',
-    'You ask how long it takes, or when it will happen.',
-    'You have to choose between two options, and ask which is better.',
-    'You have a wrong idea about it, and state that idea as a fact.',
-    'You ask on behalf of someone else, whose situation you describe.',
-    'You ask why it is this way.',
-    'You ask what it costs, or what you could lose.',
-    'You want an exception to be made for you.',
-    'You ask what to do if the usual way is not open to you.',
-    'You ask what you need before you can start.',
-    'You have done it already, and ask how to undo or change it.',
+    'Ask about one step or tool. Start your message with "Which", or the like.',
+    'Say what you tried and how it went wrong. Start your message with "I tried", or the like.',
+    'Ask about an unusual case of your own. Start your message with "What if my", or the like.',
+    'Ask how long it takes. Start your message with "How long", or the like.',
+    'Name two options and ask which to take. Start your message with "Is it better to", or the like.',
+    'State a wrong idea about it. Start your message with "I heard that", or the like.',
+    'Ask on behalf of someone else. Start your message with "My neighbour", or the like.',
+    'Ask for the reason behind it. Start your message with "Why does", or the like.',
+    'Ask what it costs. Start your message with "How much", or the like.',
+    'Ask for an exception. Start your message with "Am I allowed to", or the like.',
+    'Ask for another way. Start your message with "Is there a way without", or the like.',
+    'Ask what you need before you start. Start your message with "Do I need", or the like.',
+    'Say what you have done and ask how to put it right. Start your message with "I already", or the like.',
   ],
   circumstances: [
-    'This is the first time that you have dealt with it.',
-    'You have a deadline tomorrow.',
-    'You have very little money to spend.',
-    'A friend told you something about it that you doubt.',
-    'It has come up at your work.',
-    'You are away from home.',
-    'This is the third time that it has come up.',
-    'A child or an elderly relative is involved.',
-    'You lack something that is normally needed.',
-    'You are planning months ahead.',
-    'You are worried about a risk.',
+    'Mention that this is new to you.',
+    'Mention a deadline tomorrow.',
+    'Mention that you are short of money.',
+    'Mention something that a friend told you.',
+    'Mention your job.',
+    'Mention that you are away from home.',
+    'Mention that this is the third time.',
+    'Mention a child or an elderly relative.',
+    'Mention something that you do not have.',
+    'Mention your plans for next year.',
+    'Mention a risk that worries you.',
   ],
-  focus: 'Your concern is with this part of it: {{passage}}',
+  focus: 'Your concern is with this part of the brief: {{passage}}',
   toolGoal:
     'The assistant can do these things for you: {{tools}}. Ask for things that need them, without naming them. When it needs a detail such as a number or a date, give one, and keep to it and to what the assistant finds.',
   judge: `You assess a conversation between a user and an AI assistant, to decide whether it is good enough to train a model on.
