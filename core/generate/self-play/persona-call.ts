@@ -5,6 +5,8 @@ import { FORMAT_1_INSTRUCTIONS } from './format-1-instructions.ts';
 import type { ModelCall } from './model-call.ts';
 import type { StepRequest } from './step-request.ts';
 
+const MIN_COPY_LENGTH = 20;
+
 const SCHEMA = {
   type: 'object',
   properties: { message: { type: 'string' }, done: { type: 'boolean' } },
@@ -20,7 +22,8 @@ export function personaCall({ messages, instructions, profile = '', style = '', 
   const { intro, aim = '', reminder, answersClosings } = instructions?.persona ?? FORMAT_1_INSTRUCTIONS.persona;
   const [typing = ''] = style.split('\n');
   const values = new Map(Object.entries({ profile, style, typing, brief, aim }));
-  const chat: ChatMessage[] = [{ role: 'user', content: fillTemplate(intro, values) }];
+  const task = fillTemplate(intro, values);
+  const chat: ChatMessage[] = [{ role: 'user', content: task }];
   let heard: string[] = [];
   for (const [index, { role, content }] of messages.entries()) {
     if (role === 'user') chat.push({ role: 'assistant', content: JSON.stringify({ message: content, done: false }) });
@@ -45,10 +48,19 @@ export function personaCall({ messages, instructions, profile = '', style = '', 
       });
       const isOpening = messages.length === 0;
       if (reading.fault) return { fault: isOpening && reading.fault === 'blank_goodbye' ? 'blank' : reading.fault };
+      if (isOpening && isCopiedFrom(task, reading.content)) return { fault: 'echo' };
       // Nobody leaves before they have asked.
       const done = reading.done && !isOpening;
       const needsAnswer = (done && answersClosings && reading.asks) || undefined;
       return { message: { role: 'user', content: reading.content, done, needsAnswer } };
     },
   };
+}
+
+/** A small model may hand back the brief, or an example from its instructions, in place of an opening of its own. */
+function isCopiedFrom(task: string, opening: string): boolean {
+  const text = task.toLowerCase();
+  const copy = opening.toLowerCase();
+  // A few words may be in the brief by chance, so they count only if they are a whole quoted example.
+  return copy.length >= MIN_COPY_LENGTH ? text.includes(copy) : text.includes(`"${copy}"`);
 }

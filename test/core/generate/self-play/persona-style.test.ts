@@ -55,6 +55,24 @@ describe("the persona's requests", () => {
   });
 });
 
+describe('an opening that is written from a brief', () => {
+  const persona = {
+    ...INSTRUCTIONS.persona,
+    intro: INSTRUCTIONS.persona.introWithBrief,
+    aim: 'Start with "How long".',
+  };
+  const call = personaCall({ messages: [], instructions: { persona }, brief: 'Can I rent a boat on this lake?' });
+  const faultOf = (message) => call.read({ content: JSON.stringify({ message, done: false }) }).fault;
+
+  it('is asked for again if it is only the brief, or only an example from the instructions', () => {
+    assert.deepEqual(['can I rent a boat on this lake?', 'How long'].map(faultOf), ['echo', 'echo']);
+  });
+
+  it('may use their words', () => {
+    for (const message of ['How long can I rent a boat on this lake?', 'hi']) assert.equal(faultOf(message), undefined);
+  });
+});
+
 describe('chooseAngle', () => {
   it('uses every pair of angle and passage before it repeats one, however many there are of each', () => {
     for (const angles of [1, 4, 6, 12, 13]) {
