@@ -35,11 +35,11 @@ export async function checkJob(
 
 /** Each score becomes a column for `--where`, where letter case does not matter. */
 function checkCriterionNames({ judge, prompts }: Job): void {
-  const taken = new Set([...RESERVED_COLUMNS, ...prompts.keep].map((name) => name.toLowerCase()));
+  const taken = new Set([...RESERVED_COLUMNS, 'turns', 'scores', ...prompts.keep].map((name) => name.toLowerCase()));
   for (const name of Object.keys(judge?.criteria ?? {})) {
     if (taken.has(name.toLowerCase())) {
       throw new InputError(
-        `judge.criteria.${name} has the name of a column that exports already have. Give it another name.`,
+        `judge.criteria.${name} has the name of a column that the dataset already has. Give it another name.`,
       );
     }
     taken.add(name.toLowerCase());

@@ -60,7 +60,7 @@ async function saveFromHistory(
   if (assignment.ticket.folderId !== place.folderId && assignment.ticket.run !== place.run) return;
 
   const ticket = { ...assignment.ticket, store: place.store, output: place.output, folderId: place.folderId };
-  const transcript: Transcript = { ...assignment, ticket, spend: [], demand: [] };
+  const transcript: Transcript = { ...assignment, ticket, spend: assignment.spend ?? [], demand: [] };
   for (const event of events) {
     const payloads = event.activityTaskCompletedEventAttributes?.result?.payloads;
     const result = fromPayloadsAtIndex<Partial<StepResult> | undefined>(defaultPayloadConverter, 0, payloads);

@@ -68,6 +68,8 @@ export function summaryText(summary: RunSummary, folder: string): string {
       notReached === 0 &&
       '  The prompts ran out before the target. Append more, or lower the target or judge.minScore',
     awaitingRedo && `  ${formatCount(awaitingRedo)} that --redo listed still have their earlier text: ${whyNot}`,
+    summary.droppedReasoning &&
+      `  ${counted(summary.droppedReasoning, 'turn')} lost their reasoning, to keep their conversations within the size limit`,
     unreadableLines &&
       `  ${counted(unreadableLines, 'torn or damaged ledger line')} skipped; no count above relies on them`,
     `Spent ${counted(calls, 'call')} and ${counted(tokens, 'token')}${usd === undefined ? '' : ` (${formatUsd(usd)})`}, over all runs.`,

@@ -1,10 +1,17 @@
-import { ApplicationFailure, upsertSearchAttributes } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  continueAsNew,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { Assignment, Ticket, Transcript } from '../core/generate/run/assignment.ts';
 import type { SpendReport } from '../core/generate/run/budget-gate.ts';
 import type { Step } from '../core/generate/self-play/conversation.ts';
 import { endReasonOf, messagesOf, nextSteps, roleOfStep, stepName } from '../core/generate/self-play/next-step.ts';
 import { recordResult } from '../core/generate/self-play/record-result.ts';
 import type { LoneConversation } from '../core/generate/self-play/script.ts';
+import { MAX_HISTORY_BYTES } from '../core/generate/self-play/size-limits.ts';
 import { stepRequest } from '../core/generate/self-play/step-request.ts';
 import type { EndReason } from '../core/generate/self-play/turn.ts';
 import { CONVERSATION_FAILED, filesQueue, SEARCH_ATTRIBUTES } from '../temporal-config/names.ts';
@@ -34,7 +41,7 @@ export interface ConversationResult {
 export async function begin(input: Assignment | LoneConversation): Promise<State> {
   const isAssigned = typeof input === 'object' && input !== null && 'ticket' in input;
   const start = isAssigned ? input : { script: await localActivities.writeScript(input), turns: [] };
-  return { ...start, spend: [], demand: [], unreported: [], reportedAt: Date.now() };
+  return { spend: [], ...start, demand: [], unreported: [], reportedAt: Date.now() };
 }
 
 /** Takes steps side by side. Even if one is cancelled, it waits for the others, whose replies are paid for. */
@@ -56,6 +63,20 @@ async function takeStep(state: State, step: Step, allowedTokens?: number): Promi
   if (result.demand) state.demand.push(result.demand);
   if (result.declined && ticket) state.ownQueue = filesQueue(ticket.store);
   for (const { model, output } of result.spend) state.unreported.push({ role: roleOfStep(step), model, output });
+}
+
+/** Whether a run's conversation must go on in a new execution, because each step adds its whole input to the history. */
+export function hasFullHistory({ ticket }: State): boolean {
+  // A cancellation would not reach the new execution.
+  return (
+    ticket !== undefined &&
+    !CancellationScope.current().consideredCancelled &&
+    workflowInfo().historySize > MAX_HISTORY_BYTES
+  );
+}
+
+export function continueInNewHistory({ script, turns, pending, endReason, spend, ticket }: State): Promise<never> {
+  return continueAsNew({ script, turns, pending, endReason, spend, ticket });
 }
 
 /** Saves in this worker if it holds the files, which spares a round trip, and otherwise on the store's queue. */

@@ -14,7 +14,7 @@ const REPORT_EVERY_MS = 20_000;
 /** Ends a conversation that has grown too large. Then tells its run what it has spent, and asks whether it may go on. */
 export async function doneCheck(state: State): Promise<void> {
   const { ticket, spend, unreported } = state;
-  if (!endReasonOf(state)) state.failure ??= sizeFailure(state, workflowInfo().historySize);
+  if (!endReasonOf(state)) state.failure ??= sizeFailure(state, ticket ? 0 : workflowInfo().historySize);
   const steps = nextSteps(state);
   const next = ticket?.budgeted ? steps.flatMap((step) => plannedCall(state, step) ?? []) : [];
   const report = { spend, replies: unreported, next };

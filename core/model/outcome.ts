@@ -49,7 +49,9 @@ export interface RequestFix {
     | 'omit-schema'
     | 'fold-system-prompt'
     | 'omit-stream-options'
-    | 'omit-stream';
+    | 'omit-stream'
+    | 'add-empty-reasoning'
+    | 'skip-signatures';
   /** The largest cap that the error says would pass. */
   maxCap?: number;
   contextLength?: number;

@@ -77,6 +77,8 @@ export const ERROR_RULES: ErrorRule[] = [
   { from: 'Ollama, Gemini', status: [503], says: [/overload|busy|capacity|too many|rate.?limit|slow.?down|high demand/i], means: 'throttled' },
 
   // The request's form
+  { from: 'DeepSeek, Moonshot', status: INVALID, says: [/reasoning_content.{0,80}(passed back|missing)|missing.{0,10}reasoning_content/i], fix: 'add-empty-reasoning' },
+  { from: 'Gemini', status: INVALID, says: [/missing a `?thought_?signature/i], fix: 'skip-signatures' },
   { from: 'OpenAI', status: INVALID, says: [/unsupported.parameter/i, CAP], fix: 'rename-cap' },
   { from: 'Azure, Mistral', status: INVALID, says: [/stream_options|include_usage/i], fix: 'omit-stream-options' },
   { from: 'OpenAI, llama.cpp', status: [...INVALID, 501], says: [/\bstream(ing)?\b/i], fix: 'omit-stream' },

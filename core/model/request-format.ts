@@ -1,7 +1,7 @@
 import type { ChatMessage, ChatRequest } from './chat-request.ts';
+import { estimateTokens } from './estimate-tokens.ts';
 import type { Fields } from './json-fields.ts';
 import type { RequestFix } from './outcome.ts';
-import { estimateTokens } from './estimate-tokens.ts';
 
 /** A request as it is sent. */
 export interface RequestBody extends Fields {
@@ -23,6 +23,16 @@ export const NO_CHANGES: Changes = { made: new Set() };
 export const MIN_CAP = 1024;
 /** A limit on the cap or on schemas may be lifted, as by a top-up or a new upstream provider, so it is tested again. */
 const RETEST_AFTER_MS = 10 * 60_000;
+
+const LASTING_CHANGES = [
+  'rename-cap',
+  'fold-system-prompt',
+  'omit-stream-options',
+  'omit-stream',
+  'add-empty-reasoning',
+  'skip-signatures',
+] as const;
+const SIGNATURE_OF_A_FOREIGN_CALL = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
 export const capOf = (body: RequestBody): number | undefined => body.max_tokens ?? body.max_completion_tokens;
 
@@ -51,6 +61,12 @@ export class RequestFormat {
     const { model, temperature, schema, tools, toolChoice } = request;
     const has = (change: RequestFix['change']): boolean => this.lasting.has(change) || changes.made.has(change);
     const messages = (has('fold-system-prompt') ? foldSystemPrompt(request.messages) : request.messages).map(toWire);
+    // These providers check the assistant's messages, also those of a log, a rival or a finished tool loop.
+    for (const message of messages.filter(({ role }) => role === 'assistant')) {
+      if (has('add-empty-reasoning')) message.reasoning_content ??= '';
+      if (!has('skip-signatures')) continue;
+      for (const call of (message.tool_calls ?? []) as Fields[]) call.extra_content ??= SIGNATURE_OF_A_FOREIGN_CALL;
+    }
     const cap = Math.min(request.maxTokens, changes.cap ?? (isRecent(this.maxCap.at) ? this.maxCap.tokens : Infinity));
     // Without a cap, a server that counts the cap against the context allows whatever room is left.
     const omitsCap =
@@ -76,7 +92,7 @@ export class RequestFormat {
 
   /** Keeps the changes for later calls. It is called only once they have worked, so a misread error teaches nothing. */
   remember(request: ChatRequest, { made, cap, contextLength }: Changes): void {
-    for (const change of ['rename-cap', 'fold-system-prompt', 'omit-stream-options', 'omit-stream'] as const) {
+    for (const change of LASTING_CHANGES) {
       if (made.has(change)) this.lasting.add(change);
     }
     if (made.has('omit-schema')) this.schemasRejectedAt.set(JSON.stringify(request.schema), Date.now());

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { rootCause } from '@temporalio/common';
 import { NativeConnection, Worker } from '@temporalio/worker';
@@ -58,18 +59,23 @@ describe('the workflows, with mocked activities', () => {
     const mocked =
       (name) =>
       async (...args) => {
-        calls.push({ name, args, queue: Context.current().info.taskQueue });
+        const { taskQueue: queue, workflowExecution } = Context.current().info;
+        calls.push({ name, args, queue, execution: workflowExecution.runId });
         return (mocks[name] ?? DEFAULTS[name])(...args);
       };
     const common = {
       connection,
       activities: Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, mocked(name)])),
     };
+    const code = readFileSync(workflowBundle.codePath, 'utf8').replace(
+      /MAX_HISTORY_BYTES = 40[\d_]+/,
+      'MAX_HISTORY_BYTES = 100_000',
+    );
     workers = [
       await UnguardedWorker.create({
         ...common,
         taskQueue: TASK_QUEUE,
-        workflowBundle,
+        workflowBundle: { code },
         isolateExecutionTimeout: '1ms',
       }),
       await Worker.create({ ...common, taskQueue: filesQueue('default'), maxHeartbeatThrottleInterval: '100ms' }),
@@ -112,6 +118,17 @@ describe('the workflows, with mocked activities', () => {
       [900],
     );
     assert.deepEqual([inputsOf('personaTurn'), inputsOf('saveConversation')[0].turns.length], [[], 1]);
+  });
+
+  it('go on in a new execution when the history is full, and save all turns and spend once', async () => {
+    mocks.assistantTurn = () => said('assistant', 'Glue it. '.repeat(3000));
+    mocks.personaTurn = ({ messages }) => said('user', 'And then?', messages.length === 6);
+    assert.deepEqual(await converse(), { turns: 7, endReason: 'resolved' });
+    assert.ok(new Set(calls.map(({ execution }) => execution)).size > 1);
+    assert.deepEqual(
+      inputsOf('saveConversation').map(({ turns, spend }) => [turns.length, spend.length]),
+      [[6, 6]],
+    );
   });
 
   it("go to the job's own workers once another has declined a step", async () => {

@@ -24,6 +24,7 @@ const SUMMARY_FIELDS = [
   'failure',
   'spend',
   'turnCount',
+  'droppedReasoning',
   'verdict',
   'judgedRecord',
 ] as const;

@@ -46,6 +46,8 @@ export interface LedgerRecord {
   turns: Turn[];
   /** The length of `turns`, so that choosing between records need not read them. */
   turnCount: number;
+  /** How many of `turns` lost their reasoning to the size limit, if any did. */
+  droppedReasoning?: number;
   /** Replies that were paid for and are not turns yet, as JSON: a rival's, say, that the judge has not compared. */
   pending?: string;
   verdict?: Verdict;
@@ -108,6 +110,7 @@ export const RECORD_COLUMNS: Record<keyof LedgerRecord, string> = {
   tools: 'VARCHAR',
   turns: `${TURN}[]`,
   turnCount: 'INTEGER',
+  droppedReasoning: 'INTEGER',
   pending: 'VARCHAR',
   verdict: `STRUCT(rubric VARCHAR, model VARCHAR, simulated BOOLEAN, reason VARCHAR,
     scores STRUCT(name VARCHAR, score INTEGER)[])`,

@@ -36,6 +36,7 @@ interface MeasureOptions {
 
 interface InputRow extends Measurable {
   ordinal: number;
+  /** Zero for a row that `--redo` asked for, which must not lose its place among the rows of a target. */
   savedAt: number;
   simulated: boolean;
 }

@@ -53,7 +53,7 @@ export async function screenConversations(dataset: Dataset, signal?: AbortSignal
 
 function measureDataset({ db, run: { job }, conversations }: Dataset, signal?: AbortSignal): Promise<Measured> {
   const query = `
-    SELECT ${textColumns(job.release.reasoning)}, ordinal::DOUBLE AS ordinal, savedAt,
+    SELECT ${textColumns(job.release.reasoning)}, ordinal::DOUBLE AS ordinal, if(edition > 0, 0, savedAt) AS savedAt,
       list_contains([t.simulated FOR t IN turns], true) AS simulated, coalesce(len(history) = 0, false) AS fromBrief,
       len([f FOR f IN flatten([t.faults FOR t IN turns]) IF f = 'bad_arguments'])::INTEGER AS argumentErrors
     FROM ${conversations} WHERE status = 'done'`;

@@ -29,6 +29,8 @@ export interface GeneratedStats {
   turns: { min: number; median: number; mean: number; max: number } | null;
   endReasons: Counts;
   quality: QualityTotals;
+  /** How many replies lost their reasoning to the size limit, if any did. */
+  droppedReasoning?: number;
   /** For a job with a judge: the spread of each criterion. */
   scores?: Record<string, ScoreSpread>;
   /** For a job with a rival: the released turns, by the `outcome` of their comparison. */
@@ -62,6 +64,9 @@ export async function measureRelease(dataset: ScreenedDataset, files: string[]):
       `The release does not account for its plan, so it was not installed: ${JSON.stringify({ ...counts, ids })}`,
     );
   }
+  const { dropped } = await db.one<{ dropped: number | null }>(
+    `SELECT sum(droppedReasoning)::DOUBLE AS dropped FROM ${dataset.ledger.executions} SEMI JOIN (SELECT id FROM ${outcomes}) USING (id)`,
+  );
   const outcomesOfTurns = `SELECT unnest([t.comparison.outcome FOR t IN turns]) FROM ${releasedConversations(dataset)}`;
   return {
     format: FORMAT,
@@ -72,6 +77,7 @@ export async function measureRelease(dataset: ScreenedDataset, files: string[]):
     turns,
     endReasons: await countValues(db, `SELECT end_reason FROM ${written}`),
     quality,
+    droppedReasoning: dropped ?? undefined,
     scores: job.judge && (await measureScores(dataset, Object.keys(job.judge.criteria))),
     comparisons: job.roles.rival && (await countValues(db, outcomesOfTurns)),
     toolUse: job.tools && (await measureToolUse(dataset)),

@@ -82,7 +82,7 @@ async function writeFiles(dataset: ScreenedDataset, draft: string, simulated: bo
 
 async function summarise(
   { db, run: { job }, ledger: { spend, unreadableLines }, outcomes }: ScreenedDataset,
-  { planned, rows, withheld, failed, notReached }: GeneratedStats,
+  { planned, rows, withheld, failed, notReached, droppedReasoning }: GeneratedStats,
   stopReason?: StopReason,
 ): Promise<RunSummary> {
   const { awaitingRedo } = await db.one<{ awaitingRedo: number }>(
@@ -101,6 +101,7 @@ async function summarise(
     target: job.target,
     awaitingRedo: awaitingRedo || undefined,
     stopReason: notReached + awaitingRedo > 0 ? stopReason : undefined,
+    droppedReasoning,
     unreadableLines: unreadableLines || undefined,
   };
 }

@@ -35,6 +35,8 @@ export interface Ticket extends RunRef {
 /** The input of a `conversation` that a run starts. It includes whatever an earlier run already paid for. */
 export interface Assignment extends Pick<Conversation, 'script' | 'turns' | 'pending' | 'endReason'> {
   ticket: Ticket;
+  /** Set when the workflow continues as new: what its earlier executions spent, which the ledger does not have yet. */
+  spend?: Conversation['spend'];
 }
 
 /** A conversation's state when its workflow closes, whether it is over or was interrupted. */
@@ -74,6 +76,7 @@ export function toRecord(
     tools: script.tools && JSON.stringify(script.tools.definitions),
     turns,
     turnCount: turns.length,
+    droppedReasoning: turns.filter((turn) => turn.reasoningDropped).length || undefined,
     pending: pending && JSON.stringify(pending),
     verdict,
     judgedRecord: ticket.judgedRecord,

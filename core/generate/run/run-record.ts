@@ -29,6 +29,8 @@ export interface RunSummary {
   target?: number;
   /** Rows that `--redo` listed and has not replaced yet. They keep their earlier text meanwhile. */
   awaitingRedo?: number;
+  /** Replies whose reasoning was dropped, to keep their conversations within the size limit. */
+  droppedReasoning?: number;
   stopReason?: StopReason;
   /** Ledger lines that were passed over: the torn end of a write that was then repeated, or damage. */
   unreadableLines?: number;

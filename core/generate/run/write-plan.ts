@@ -74,14 +74,15 @@ async function writeQueue(
   states: Table<PromptState>,
   pathOf: (name: string) => string,
 ): Promise<Required<Pick<RunRecord, 'queued' | 'redone' | 'retried' | 'doneBefore'>>> {
-  // What --redo asked for comes first, then what is partly paid for, and last the failures, which may fail again.
+  // What --redo asked for comes first, then what only lacks a verdict, then what is partly paid for,
+  // and last the failures, which may fail again.
   // Among the rest, every prompt gets its first conversation before any gets its second.
   const queue = await db.createTable<QueueRow & Pick<PromptState, 'status' | 'id'> & { isRedone: boolean }>(
     'queued',
     `SELECT promptId, sourceRow, copy, status, id, coalesce(edition, 0) AS edition,
        coalesce(edition > 0 AND status = 'open' AND endReason IS NULL, false) AS isRedone,
        (row_number() OVER (
-         ORDER BY isRedone DESC, status IS NOT DISTINCT FROM 'failed', status IS NULL, copy, sourceRow) - 1)::INTEGER AS slot
+         ORDER BY isRedone DESC, status IS NOT DISTINCT FROM 'failed', status IS NULL, endReason IS NULL, copy, sourceRow) - 1)::INTEGER AS slot
      FROM ${plan} LEFT JOIN ${states} USING (promptId) WHERE status IS DISTINCT FROM 'done'`,
   );
   const { resumed, ...counts } = await db.one<

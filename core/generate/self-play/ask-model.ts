@@ -5,7 +5,7 @@ import { SIMULATOR_FINGERPRINT } from '../../model/simulator/fingerprint.ts';
 import type { RoleName } from '../job/schema.ts';
 import { FAULTS, type Fault } from '../replies/faults.ts';
 import { isLooping } from '../replies/loops.ts';
-import { silentTruncation } from '../replies/truncation.ts';
+import { ContextProbe, silentTruncation } from '../replies/truncation.ts';
 import { withReasoningDropped } from '../tools/original-message.ts';
 import type { StepOutput } from './conversation.ts';
 import type { ModelCall, ReadReply, Reply } from './model-call.ts';
@@ -18,6 +18,8 @@ import type { Turn } from './turn.ts';
 
 const MAX_ATTEMPTS = 4;
 const MAX_CUT_OFFS = 2;
+
+const contextProbe = new ContextProbe();
 
 export interface ModelContext extends Pick<CallOptions, 'signal' | 'onSpend'> {
   models: Models;
@@ -36,27 +38,38 @@ export async function askModel(
   const cap = fixedCap(request) ?? caps.first(role, model);
   const messages: ChatMessage[] = system?.trim() ? [{ role: 'system', content: system }, ...chat] : chat;
   const transcript = request.messages.map(({ content }) => content);
-  const reply = await models.call(
-    {
-      ...offer,
-      model,
-      temperature,
-      body,
-      maxTokens: Math.min(cap, allowedTokens),
-      messages: withNote(messages, request),
-      // Constrained decoding is itself a cause of endless whitespace and of empty replies.
-      schema: faults.includes('runaway') || faults.includes('blank') ? undefined : schema,
-    },
-    { endpoint, replica: request.replica, signal, onSpend, shouldStop: (text) => isLooping(text, transcript) },
-  );
+  const sent = {
+    ...offer,
+    model,
+    temperature,
+    body,
+    maxTokens: Math.min(cap, allowedTokens),
+    messages: withNote(messages, request),
+    // Constrained decoding is itself a cause of endless whitespace and of empty replies.
+    schema: faults.includes('runaway') || faults.includes('blank') ? undefined : schema,
+  };
+  const options = { endpoint, replica: request.replica, signal, onSpend };
+  const reply = await models.call(sent, { ...options, shouldStop: (text) => isLooping(text, transcript) });
   if (reply.kind === 'refused') return { ending: { failure: reply.failure } };
   caps.observe(role, model, reply.usage.output);
-  const truncation = silentTruncation(reply, messages, request.earlierInput);
+  const countInput = async (padded: ChatMessage[]): Promise<number> => {
+    const probe = await models.call(
+      { ...sent, messages: padded, maxTokens: 1 },
+      { ...options, replica: reply.replica },
+    );
+    return probe.kind === 'refused' ? 0 : probe.usage.input;
+  };
+  // Both checks go by the server's own count of tokens.
+  const truncation = reply.billing?.estimated
+    ? undefined
+    : (silentTruncation(reply, messages, request.earlierInput) ??
+      (await contextProbe.findTruncation(reply, sent.messages, countInput)));
   if (truncation) return { ending: { failure: truncation } };
 
   const hasLooped = reply.stoppedEarly || (reply.cutOff && isLooping(reply.content, transcript));
   const reading: ReadReply = reply.cutOff ? { fault: hasLooped ? 'runaway' : 'cut_off' } : await read(reply);
-  if (reading.fault) return rejection(role, faults, reading, cap);
+  if (reading.fault)
+    return rejection(role, faults, reading, reply.loweredCap ? { cap: reply.loweredCap, isLowered: true } : { cap });
   return reading.message ? asTurn(reading.message, reply, request) : reading;
 }
 
@@ -93,14 +106,16 @@ function rejection(
   role: RoleName,
   earlier: Fault[],
   { fault, detail }: { fault: Fault; detail?: string },
-  cap: number,
+  { cap, isLowered }: { cap: number; isLowered?: boolean },
 ): StepOutput {
   // The persona said that it was done, and has been asked once more for words. The assistant's message stays the last.
   if (earlier.includes('blank_goodbye')) return { ending: { endReason: 'resolved' } };
   const faults = [...earlier, fault];
   const cutOffs = faults.filter((one) => one === 'cut_off').length;
   if (fault === 'blank_goodbye' || (faults.length < MAX_ATTEMPTS && cutOffs < MAX_CUT_OFFS)) return { fault };
-  const advice = ` of ${formatCount(cap)}, or by the model's own limit; raise roles.${role}.maxTokens`;
+  const advice = isLowered
+    ? ` of ${formatCount(cap)}, which is all that the endpoint allows`
+    : ` of ${formatCount(cap)}, or by the model's own limit; raise roles.${role}.maxTokens`;
   const more = fault === 'cut_off' ? advice : detail ? ` (${detail})` : '';
   return {
     ending: { failure: { kind: fault, cause: `${role}, after ${faults.length} tries: ${FAULTS[fault].cause}${more}` } },

@@ -19,6 +19,8 @@ export type Step =
 /** The judge's choice between two replies, in one order. */
 export interface Preference {
   better: Contender | 'tie';
+  /** Set if the built-in simulator made the choice. */
+  simulated?: boolean;
   reason: string;
 }
 

@@ -54,7 +54,11 @@ export function comparisonCall(request: StepRequest, first: Contender): ModelCal
     schema: objectSchema({ reason: { type: 'string' }, better: { type: 'string', enum: CHOICES } }),
     read: (reply) =>
       readAs(z.object({ reason, better }), reply, request, (answer) => ({
-        preference: { better: choices[answer.better], reason: answer.reason },
+        preference: {
+          better: choices[answer.better],
+          reason: answer.reason,
+          ...(reply.fingerprint === SIMULATOR_FINGERPRINT && { simulated: true }),
+        },
       })),
   };
 }

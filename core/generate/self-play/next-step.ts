@@ -59,7 +59,7 @@ export function endReasonOf(conversation: Text): EndReason | undefined {
     messagesOf(conversation).filter(isSpoken).length >= script.maxMessages &&
     turns.some(({ role }) => role === 'assistant');
   const lastOfUser = turns.findLast(({ role }) => role === 'user');
-  const awaitsAnswer = last === lastOfUser && last.needsAnswer && !isFull;
+  const awaitsAnswer = last === lastOfUser && last.needsAnswer;
   if (lastOfUser?.done && !awaitsAnswer) return 'resolved';
   return isFull ? 'max_turns' : undefined;
 }

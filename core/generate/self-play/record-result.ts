@@ -49,7 +49,11 @@ function chooseReply(conversation: Conversation, { replies = {}, preferences = {
     outcome === 'rival' ? [rival, assistant] : [assistant, rival];
   const reasons = judged.map(({ reason }) => reason);
   append(conversation, [
-    { ...chosen, comparison: { outcome, reasons, other: { content, toolCalls, reasoningText, model } } },
+    {
+      ...chosen,
+      simulated: chosen.simulated || judged.some((preference) => preference.simulated),
+      comparison: { outcome, reasons, other: { content, toolCalls, reasoningText, model } },
+    },
   ]);
 }
 

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { DEFAULT_ENDPOINT } from '../../model/endpoints.ts';
 import { parseStrictly } from '../../parse-strictly.ts';
-import { DEFAULT_CRITERIA } from '../job/judge-settings.ts';
+import { comparisonCriteria, DEFAULT_CRITERIA } from '../job/judge-settings.ts';
 import {
   conversationKeys,
   modelOf,
@@ -95,8 +95,10 @@ export function writeScript(scenario: Scenario, opening: Opening): Script {
     return [name, { ...settings, system: settings.system === undefined ? rowSystem : fill(settings.system), needsUrl }];
   });
   const definitions = opening.tools ?? scenario.tools ?? [];
-  const { in_role: _, ...replyCriteria } = DEFAULT_CRITERIA;
-  const criteria = Object.entries(job.judge?.criteria ?? replyCriteria).map(([name, text]) => [name, fill(text)]);
+  const criteria = Object.entries(job.judge?.criteria ?? comparisonCriteria(DEFAULT_CRITERIA)).map(([name, text]) => [
+    name,
+    fill(text),
+  ]);
   return {
     prompt: opening.prompt,
     history: job.prompts.use === 'brief' ? [] : opening.history,

@@ -222,13 +222,15 @@ describe('taking a turn', () => {
     assert.deepEqual([text, spend[0].calls], ['Use vinegar.', 2]);
   });
 
-  it('notices when Ollama drops the start of the conversation', async () => {
-    const reply = { content: 'Sure.', top: { system_fingerprint: 'fp_ollama' } };
-    assert.equal((await turn('assistant', [reply])).text, 'Sure.');
-    assert.equal(
-      (await turn('assistant', [reply], { prompt: 'word '.repeat(5000) })).ending.failure.kind,
-      'context_overflow',
-    );
+  it('notices when Ollama drops the start of the conversation, by its count or by a probe', async () => {
+    const counted = (input) => ({
+      content: 'Sure.',
+      top: { system_fingerprint: 'fp_ollama', usage: { prompt_tokens: input, completion_tokens: 2 } },
+    });
+    const failure = async (replies, options) => (await turn('assistant', replies, options)).ending?.failure.kind;
+    assert.equal(await failure([counted(10)], { prompt: 'word '.repeat(5000) }), 'context_overflow');
+    assert.equal(await failure([counted(20), counted(20)]), 'context_overflow');
+    assert.equal(await failure([counted(20), counted(2000)]), undefined);
   });
 
   it('fails a reply that would not fit Temporal, naming the limit', async () => {
