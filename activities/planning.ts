@@ -115,7 +115,10 @@ export function createPlanningActivities(dependencies: StoreDependencies, runs: 
         return { store: store.name, output, folderId: id, run, searchable: await isSearchable(client), budgeted };
       }),
 
-    checkAmendment: (request) => withFolder(request, async ({ check }) => void (await check())),
+    checkAmendment: (request) =>
+      withFolder(request, async ({ check }) => {
+        await check();
+      }),
   };
 }
 

@@ -4,7 +4,9 @@ import type { Database } from '../../storage/tables/database.ts';
 import { Table } from '../../storage/tables/table.ts';
 import { readSmallText } from '../job/small-text.ts';
 
-export type IdList = Table<{ promptId: string }>;
+export interface ListedId {
+  promptId: string;
+}
 
 /** The distinct ids in a file of one id per line, or of JSON lines with a `prompt_id` such as `failures.jsonl`. */
 export async function readIdFile(path: string, what: string): Promise<string[]> {
@@ -34,8 +36,8 @@ export async function checkedIds(
   db: Database,
   ids: readonly string[],
   { name, what, known }: { name: string; what: string; known: string },
-): Promise<IdList> {
-  const table: IdList = new Table(name);
+): Promise<Table<ListedId>> {
+  const table = new Table<ListedId>(name);
   await db.run(`CREATE OR REPLACE TABLE ${table} (promptId VARCHAR)`);
   if (ids.length === 0) return table;
   const appender = await db.connection.createAppender(name);

@@ -14,7 +14,7 @@ import { checkDefinitions, rowDefinitions, type ToolDefinition } from '../tools/
 import { loadJobTools } from '../tools/job-tools.ts';
 import { McpServers } from '../tools/mcp-servers.ts';
 import { personasFingerprint, promptsFingerprint } from './fingerprints.ts';
-import { checkedIds, readIdFile, type IdList } from './id-lists.ts';
+import { checkedIds, readIdFile, type ListedId } from './id-lists.ts';
 import type { Fingerprint, RunRecord } from './run-record.ts';
 
 const MAX_CONVERSATIONS = 100_000_000;
@@ -55,7 +55,7 @@ export interface InspectedJob {
   found: Inspection;
   inputs: Inputs;
   plan: Table<PlanRow>;
-  redo: IdList;
+  redo: Table<ListedId>;
 }
 
 export interface InspectOptions extends InputContext {

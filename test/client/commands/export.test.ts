@@ -42,10 +42,15 @@ describe('colloquy export and report', () => {
     const { status, stderr } = await runCli(command.split(/\s+/), { cwd });
     assert.equal(status, 0, stderr);
     const lines = readFileSync(join(cwd, 'a.jsonl'), 'utf8').trim().split('\n');
-    assert.deepEqual(lines.map((line) => JSON.parse(line).messages.map(({ content }) => content)).sort(), [
-      ['Be kind.', 'Mine?', 'Yes.'],
-      ['Be kind.', 'Question number 2?', '<think>\nHmm.\n</think>\n\nSure.'],
-    ]);
+    assert.deepEqual(
+      lines
+        .map((line) => JSON.parse(line).messages.map(({ content }) => content))
+        .sort((a, b) => a[1].localeCompare(b[1])),
+      [
+        ['Be kind.', 'Mine?', 'Yes.'],
+        ['Be kind.', 'Question number 2?', '<think>\nHmm.\n</think>\n\nSure.'],
+      ],
+    );
   });
 
   it('export ends with status 2 for a bad option or folder', async () => {

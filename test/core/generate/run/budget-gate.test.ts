@@ -53,9 +53,9 @@ describe("a budget's gate", () => {
       'heavy tail': () => Math.ceil(100 / (1.001 - random())),
     };
     for (const [name, outputOf] of Object.entries(shapes)) {
-      for (const [budget, tokens] of [
-        [{ tokens: 400_000 }, 400_000],
-        [{ usd: 3 }, 3e6],
+      for (const { budget, tokens } of [
+        { budget: { tokens: 400_000 }, tokens: 400_000 },
+        { budget: { usd: 3 }, tokens: 3e6 },
       ]) {
         const { total, peak } = spendUnder(budget, 300, outputOf);
         assert.ok(total > 0.9 * tokens && total < 1.02 * tokens, `${name}: ${total} of ${tokens}`);

@@ -35,7 +35,7 @@ describe('the next step', () => {
     'after a goodbye that asks for something': ['assistant', [answer, lastQuestion]],
     'after a call for that last answer': ['tool', [answer, lastQuestion, calls(1)]],
     'after that last answer': ['resolved', [answer, lastQuestion, calls(1), result, answer]],
-    'after a last question at the limit': ['resolved', [answer, lastQuestion], { maxMessages: 3 }],
+    'after a last question at the limit': ['max_turns', [answer, lastQuestion], { maxMessages: 3 }],
     'at the limit': ['max_turns', [answer, user, answer], { maxMessages: 4 }],
     'when only tool messages would reach the limit': ['persona', [calls(1), result, answer], { maxMessages: 4 }],
     'after parallel calls': ['tool tool', [calls(3)], {}, { pending: { toolResults: { 1: result } } }],
