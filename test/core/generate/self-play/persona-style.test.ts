@@ -9,9 +9,7 @@ const article = (sentences) =>
 const aims = (brief, count, instructions = INSTRUCTIONS, seed = '0:row') =>
   times(count, (copy) => chooseAngle(instructions, brief, seed, copy));
 const passagesIn = (brief) =>
-  [...new Set(aims(brief, 50, { ...INSTRUCTIONS, angles: [''], focus: '{{passage}}' }))]
-    .map((aim) => aim.trim())
-    .sort();
+  new Set(aims(brief, 50, { ...INSTRUCTIONS, angles: [''], focus: '{{passage}}' }).map((aim) => aim.trim()));
 
 describe('drawHabits', () => {
   const instructions = {
@@ -24,7 +22,7 @@ describe('drawHabits', () => {
 
   it('draws one habit from each group, and reaches every combination', () => {
     const drawn = new Set(times(100, (seed) => drawHabits(instructions, `${seed}`)));
-    assert.deepEqual([...drawn].sort(), ['A.', 'A.\nC.', 'B.', 'B.\nC.']);
+    assert.deepEqual(drawn, new Set(['A.', 'A.\nC.', 'B.', 'B.\nC.']));
   });
 
   it('draws the same habits from the same seed', () => {
@@ -115,12 +113,15 @@ describe('chooseAngle', () => {
         '| ----------------------- | ----------------------------------- |',
         '| A rowing boat for four  | Twelve euros, or ten in winter      |',
       ];
-      assert.deepEqual(passagesIn(lines.join(lineEnd)), [
-        '- Dogs may come aboard the two largest boats only',
-        '- Life jackets are free for children under twelve',
-        'A deposit of fifty euros is taken when you collect the oars.',
-        '| A rowing boat for four | Twelve euros, or ten in winter |',
-      ]);
+      assert.deepEqual(
+        passagesIn(lines.join(lineEnd)),
+        new Set([
+          '- Dogs may come aboard the two largest boats only',
+          '- Life jackets are free for children under twelve',
+          'A deposit of fifty euros is taken when you collect the oars.',
+          '| A rowing boat for four | Twelve euros, or ten in winter |',
+        ]),
+      );
     });
   }
 
@@ -130,7 +131,7 @@ describe('chooseAngle', () => {
       '十二岁以下的儿童可以免费借救生衣。',
       '所有的船必须在天黑之前回到码头。',
     ];
-    assert.deepEqual(passagesIn(sentences.join('')), sentences.toSorted());
+    assert.deepEqual(passagesIn(sentences.join('')), new Set(sentences));
   });
 });
 
