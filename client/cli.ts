@@ -1,7 +1,9 @@
 #!/usr/bin/env node
+import { enableCompileCache } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
+import { userCachePath } from '../worker/user-cache.ts';
 import { calibrateCommand } from './commands/calibrate.ts';
 import { combineCommand } from './commands/combine.ts';
 import { demoCommand } from './commands/demo.ts';
@@ -38,6 +40,11 @@ const COMMANDS: ((program: Command) => void)[] = [
   reportCommand,
   publishCommand,
 ];
+
+// Compiling the Temporal SDK and the other libraries afresh would take about a second of every run's start.
+const { directory } = enableCompileCache(userCachePath('compiled'));
+// The thread that runs workflows finds the cache through the environment.
+if (directory) process.env.NODE_COMPILE_CACHE ??= userCachePath('compiled');
 
 const program = new Command('colloquy')
   .description('Builds chat datasets on Temporal.')

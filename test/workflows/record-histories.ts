@@ -8,7 +8,15 @@ import { jsonLines, scratch } from '../support/scratch.ts';
 import { listWorkflows, stockServer, temporal } from '../support/temporal.ts';
 
 const server = await stockServer();
-const made = await project({ ...LONG, prompts: 3, job: { store: 'default', concurrency: 2, maxMessages: 6 } });
+const job = {
+  store: 'default',
+  concurrency: 2,
+  maxMessages: 6,
+  judge: true,
+  roles: { rival: { model: 'r' } },
+  budget: { tokens: 1e8 },
+};
+const made = await project({ simulator: { ...LONG.simulator, variesByModel: true }, prompts: 3, job });
 const raw = scratch({
   'raw/dolly_15k/databricks-dolly-15k.jsonl': jsonLines([
     { instruction: 'Name a knot.', context: '', response: 'The bowline.' },
@@ -22,7 +30,7 @@ try {
   made.start(['worker', '--data', raw, '--store', 'raw'], server.env);
 
   // An amended job interrupts its conversations and plans again, which takes the workflows down most of their paths.
-  const first = await midway(made, 2, server.env);
+  const first = await midway(made, 4, server.env);
   made.setJob({ concurrency: 3 });
   const second = made.start(undefined, server.env);
   await until(async () => (await made.status()).state === 'stopping');
