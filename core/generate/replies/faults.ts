@@ -24,8 +24,8 @@ export const FAULTS = {
     note: 'You are the person asking, not the assistant. Do not answer, advise or offer help.',
   },
   echo: {
-    cause: 'the persona repeated an earlier message',
-    note: 'Do not repeat an earlier message. Say something new, or end the chat.',
+    cause: 'the persona repeated an earlier message or its instructions',
+    note: 'Do not repeat an earlier message or these instructions. Say something new.',
   },
   template_marker: {
     cause: "the reply held tokens of a chat template; check the server's chat template and stop tokens",

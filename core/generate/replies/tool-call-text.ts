@@ -1,10 +1,10 @@
 import { anyOf, isMention, maskCode } from './prose.ts';
 
-/** A tag or special token that is named after tool calls, in any family's brackets, or a message addressed to a tool. */
+/** A tag or special token that is named after tool calls or their results, in any family's brackets, or a message addressed to a tool. */
 const CALL_MARKER = new RegExp(
   [
-    String.raw`<[|｜]?(?:\w{1,20}[:_｜])?(?:tool|function)s?[_▁ -]?(?:call|use|request|code)[\w▁]{0,20}(?:[|｜]?>| name=)`,
-    String.raw`\[(?:TOOL|FUNCTION)_?(?:CALL|REQUEST)S?\]|<\|(?:python_tag|python_start|action_start|START_ACTION)\|>`,
+    String.raw`<[|｜]?(?:\w{1,20}[:_｜])?(?:tool|function)s?[_▁ -]?(?:call|use|request|code|response|result)[\w▁]{0,20}(?:[|｜]?>| name=)`,
+    String.raw`\[(?:TOOL|FUNCTION)_?(?:CALL|REQUEST|RESULT)S?\]|<\|(?:python_tag|python_start|action_start|START_ACTION)\|>`,
     String.raw`<function=[\w.-]{1,64}>|<(?:\w{1,20}:|｜\w{1,20}｜)?invoke name=|\bto=functions\.\w|\bfunctools\[\{`,
   ].join('|'),
   'gi',

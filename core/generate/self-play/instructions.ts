@@ -14,6 +14,8 @@ export interface PersonaInstructions {
    * come last in it, where a small model is most likely to follow them.
    */
   reminder: string;
+  /** Takes the place of `reminder` after two follow-ups. A model that is only ever asked for more never leaves. */
+  lateReminder?: string;
   /** Whether the assistant answers a closing message that still asks for something. */
   answersClosings: boolean;
 }
@@ -86,6 +88,7 @@ Your background, which shapes your voice and never changes the subject:
 {{typing}} Write your first message, in the brief's language. Name your subject, and ask a new question about it, as follows or as near as fits.
 {{aim}}`,
     reminder: `What do you ask or tell the assistant next, on this subject? Answer in JSON, with "done": false unless you need nothing more. {{style}}`,
+    lateReminder: `You have asked several things, and most people leave by now. If you have what you came for, or are getting nowhere, write a few closing words with "done": true. Otherwise ask for what is still missing. Answer in JSON. {{style}}`,
     answersClosings: true,
   },
   habits: [

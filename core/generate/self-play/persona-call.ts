@@ -7,6 +7,9 @@ import type { StepRequest } from './step-request.ts';
 
 const MIN_COPY_LENGTH = 20;
 
+/** The opening and two follow-ups. */
+const MESSAGES_BEFORE_LATE_REMINDER = 3;
+
 const SCHEMA = {
   type: 'object',
   properties: { message: { type: 'string' }, done: { type: 'boolean' } },
@@ -19,7 +22,13 @@ const SCHEMA = {
  * turn, so that roles alternate as strict chat templates demand. A request only ever grows at its end.
  */
 export function personaCall({ messages, instructions, profile = '', style = '', brief = '' }: StepRequest): ModelCall {
-  const { intro, aim = '', reminder, answersClosings } = instructions?.persona ?? FORMAT_1_INSTRUCTIONS.persona;
+  const {
+    intro,
+    aim = '',
+    reminder,
+    lateReminder = reminder,
+    answersClosings,
+  } = instructions?.persona ?? FORMAT_1_INSTRUCTIONS.persona;
   const [typing = ''] = style.split('\n');
   const values = new Map(Object.entries({ profile, style, typing, brief, aim }));
   const task = fillTemplate(intro, values);
@@ -30,7 +39,8 @@ export function personaCall({ messages, instructions, profile = '', style = '', 
     else heard.push(content);
     // The assistant may speak several times between its tool calls.
     if (heard.length === 0 || messages[index + 1]?.role === 'assistant') continue;
-    const replied = `The assistant replied:\n<reply>\n${heard.join('\n\n')}\n</reply>\n\n${fillTemplate(reminder, values)}`;
+    const isLate = chat.filter((message) => message.role === 'assistant').length >= MESSAGES_BEFORE_LATE_REMINDER;
+    const replied = `The assistant replied:\n<reply>\n${heard.join('\n\n')}\n</reply>\n\n${fillTemplate(isLate ? lateReminder : reminder, values)}`;
     // A log may begin with the assistant's greeting.
     const before = chat.length === 1 ? `${chat.pop()?.content}\n\n` : '';
     chat.push({ role: 'user', content: before + replied });

@@ -126,7 +126,7 @@ function personaInstructions(
   { prompt, sourceId, copy }: Opening,
   tools: ToolDefinition[],
 ): NonNullable<Script['instructions']>['persona'] {
-  const { intro, introWithBrief = intro, reminder, answersClosings } = instructions.persona;
+  const { intro, introWithBrief = intro, reminder, lateReminder, answersClosings } = instructions.persona;
   const hasBrief = job.prompts.use === 'brief';
   const aims = [
     hasBrief && chooseAngle(instructions, prompt, `${job.seed}:${sourceId}`, copy),
@@ -136,6 +136,7 @@ function personaInstructions(
     intro: hasBrief ? introWithBrief : intro,
     aim: aims.filter(Boolean).join('\n') || undefined,
     reminder,
+    lateReminder,
     answersClosings,
   };
 }

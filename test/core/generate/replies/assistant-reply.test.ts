@@ -158,6 +158,7 @@ describe('reading an assistant’s reply', () => {
       '<|channel|>commentary to=functions.find_order<|message|>{"id": 7}<|call|>',
       '{"name": "find_order", "parameters": {"id": 7}}',
       'Checking.\n```json\n{"name": "find_order", "arguments": {"id": 7}}\n```',
+      '<tool_response>\n{"status": "shipped"}\n</tool_response>',
       '[find_order(id=7)]',
       '```tool_code\nfind_order(id=7)\n```',
     ]) {

@@ -167,6 +167,17 @@ describe('taking a turn', () => {
     assert.deepEqual(later.slice(0, first.length), first);
   });
 
+  it('tells the persona that it may leave only once it has sent two follow-ups', async () => {
+    const { requests } = await turn('persona', [GOOD.persona], {
+      earlier: ['Vinegar.', 'Which?', 'White.', 'Hot?', 'Yes.'],
+    });
+    const reminders = requests[0].messages.filter(({ content }) => content.startsWith('The assistant replied'));
+    assert.deepEqual(
+      reminders.map(({ content }) => content.includes('most people leave')),
+      [false, false, true],
+    );
+  });
+
   it('asks once more for a blank goodbye, then ends on the assistant’s message', async () => {
     const { turn: kept, ending, requests } = await turn('persona', [says('', true)]);
     assert.deepEqual([kept, ending, requests.length], [undefined, { endReason: 'resolved' }, 2]);
