@@ -9,7 +9,7 @@ import os
 import sys
 import uuid
 from collections import Counter
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import datasets
 from datasets import Features, Value, load_dataset
@@ -19,8 +19,17 @@ CORES = os.cpu_count()
 TEXT = Value("string")
 MESSAGES = [{"role": TEXT, "content": TEXT}]
 FEATURES = Features(
-    conversation_id=TEXT, source_dataset=TEXT, messages=MESSAGES, model=TEXT, language=TEXT, num_turns=Value("int32"),
-    created_at=TEXT, messages_b=MESSAGES, model_b=TEXT, winner=TEXT, judge_type=TEXT,
+    conversation_id=TEXT,
+    source_dataset=TEXT,
+    messages=MESSAGES,
+    model=TEXT,
+    language=TEXT,
+    num_turns=Value("int32"),
+    created_at=TEXT,
+    messages_b=MESSAGES,
+    model_b=TEXT,
+    winner=TEXT,
+    judge_type=TEXT,
     **{f"score_{name}": Value("float32") for name in ["helpfulness", "correctness", "coherence", "safety", "overall"]},
 )
 ROLES = {"user": "user", "human": "user", "assistant": "assistant", "gpt": "assistant", "llm": "assistant"}
@@ -29,12 +38,16 @@ ISO = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def unified(keys, messages, **columns):
-    return {name: [None] * len(keys) for name in FEATURES} | columns | {
-        "conversation_id": [str(uuid.uuid5(namespace, f"{config}:{key}")) for key in keys],
-        "source_dataset": [config] * len(keys),
-        "messages": messages,
-        "num_turns": [len(conversation) for conversation in messages],
-    }
+    return (
+        {name: [None] * len(keys) for name in FEATURES}
+        | columns
+        | {
+            "conversation_id": [str(uuid.uuid5(namespace, f"{config}:{key}")) for key in keys],
+            "source_dataset": [config] * len(keys),
+            "messages": messages,
+            "num_turns": [len(conversation) for conversation in messages],
+        }
+    )
 
 
 def turns(conversations, role, content):
@@ -42,12 +55,14 @@ def turns(conversations, role, content):
 
 
 def utc(seconds):
-    return datetime.fromtimestamp(float(seconds), timezone.utc).strftime(ISO)
+    return datetime.fromtimestamp(float(seconds), UTC).strftime(ISO)
 
 
 def wildchat(batch, rows):
     return unified(
-        rows, turns(batch["conversation"], "role", "content"), model=batch["model"],
+        rows,
+        turns(batch["conversation"], "role", "content"),
+        model=batch["model"],
         language=[LANGUAGES.get(name) for name in batch["language"]],
         created_at=[time.strftime(ISO) for time in batch["timestamp"]],
     )
@@ -59,9 +74,12 @@ def shp(batch, rows):
         return [[{"role": "user", "content": post}, {"role": "assistant", "content": reply}] for post, reply in pairs]
 
     return unified(
-        rows, side("human_ref_A"), messages_b=side("human_ref_B"),
+        rows,
+        side("human_ref_A"),
+        messages_b=side("human_ref_B"),
         winner=["a" if label == 1 else "b" for label in batch["labels"]],
-        judge_type=["upvotes"] * len(rows), language=["en"] * len(rows),
+        judge_type=["upvotes"] * len(rows),
+        language=["en"] * len(rows),
         created_at=[utc(seconds) for seconds in batch["created_at_utc_A"]],
         score_overall=[a / (a + b) for a, b in zip(batch["score_A"], batch["score_B"])],
     )
@@ -102,7 +120,9 @@ builder, pattern, mapping, options = {
     "sharechat": ("csv", "*", sharechat, {"keep_default_na": False}),
 }[config]
 files = sorted(glob.glob(f"{raw}/{config}/{pattern}"))
-rows = source = load_dataset(builder, data_files=files, split="train", num_proc=CORES if len(files) > 1 else None, **options)
+rows = source = load_dataset(
+    builder, data_files=files, split="train", num_proc=CORES if len(files) > 1 else None, **options
+)
 if config == "sharechat":
     # datasets cannot group, so this relies on a conversation's rows being adjacent. Colloquy does not.
     urls = source.data["url"].to_pylist()
@@ -114,7 +134,13 @@ else:
     options = {}
 os.makedirs(out, exist_ok=True)
 result = rows.map(
-    mapping, batched=True, with_indices=True, num_proc=CORES, features=FEATURES, remove_columns=rows.column_names, **options
+    mapping,
+    batched=True,
+    with_indices=True,
+    num_proc=CORES,
+    features=FEATURES,
+    remove_columns=rows.column_names,
+    **options,
 )
 with multiprocessing.Pool(CORES) as pool:
     pool.map(write, range(CORES))
